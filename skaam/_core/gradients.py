@@ -1,0 +1,130 @@
+"""The one gradient descriptor: eight orientation channels, blurred, sampled on a grid, normalised and square-rooted."""
+
+import numpy as np
+
+from . import lanes
+from .jit import Floats2, OutSingles2, Singles, Singles2, Singles3, inlined, kernel
+from .sampling import Pyramid, clamp, sample_frame
+
+N_ORIENTATIONS = lanes.WIDTH
+_ANGLES = np.arange(N_ORIENTATIONS) * 2 * np.pi / N_ORIENTATIONS
+_DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], dtype=np.float32)
+_NEIGHBOUR_COSINE = np.float32(np.cos(_ANGLES[1]))
+_NOISE_FLOOR = 0.5  # of a cell's summed channels, so that a flat patch gives zeros and not amplified noise
+_MAX_FRAME = 2048
+
+
+@kernel
+def orientation_maps(frame: Singles2, sigma: float) -> Singles:
+    """Share each pixel's gradient between its two nearest orientations, and blur by `sigma` pixels.
+
+    The result is `(h, w, 8)` at half the resolution: entry (i, j) is centred on the frame's (2i + 1.5, 2j + 1.5).
+    The frame must be at least 4×4.
+    """
+    height, width = (frame.shape[0] - 2) // 2, (frame.shape[1] - 2) // 2
+    maps = np.empty((height, width, N_ORIENTATIONS), np.float32)
+    cosines, sines = lanes.load(_DIRECTIONS, 0), lanes.load(_DIRECTIONS, N_ORIENTATIONS)
+    gradients = np.empty((2, 3, 2 * width), np.float32)
+    for i in range(height):
+        for row in range(2):
+            above, here, below = frame[2 * i + row], frame[2 * i + row + 1], frame[2 * i + row + 2]
+            across, down, threshold = gradients[row, 0], gradients[row, 1], gradients[row, 2]
+            for x in range(2 * width):
+                dx, dy = here[x + 2] - here[x], below[x + 1] - above[x + 1]
+                across[x], down[x], threshold[x] = dx, dy, np.sqrt(dx * dx + dy * dy) * _NEIGHBOUR_COSINE
+        for j in range(width):
+            block = lanes.splat(0)
+            for row in range(2):
+                for column in range(2):
+                    x = 2 * j + column
+                    along = cosines * gradients[row, 0, x] - gradients[row, 2, x] + sines * gradients[row, 1, x]
+                    block += lanes.maximum(along, 0)
+            lanes.store(maps, (i * width + j) * N_ORIENTATIONS, block)
+    _blur(maps, sigma / 2)
+    return maps
+
+
+@inlined
+def _blur(maps: Singles, sigma: float) -> None:
+    """Blur in place, with zeros beyond the edge."""
+    height, width, n = maps.shape
+    radius = int(2 * sigma + 0.5)
+    taps = np.empty(radius + 1, np.float32)
+    total = 0.0
+    for t in range(radius + 1):
+        taps[t] = np.exp(-0.5 * (t / sigma) ** 2)
+        total += taps[t] * (2 if t else 1)
+    for t in range(radius + 1):
+        taps[t] /= total
+    line = np.empty((width + 2 * radius) * n, np.float32)
+    rows = np.empty((height + 2 * radius) * width * n, np.float32)
+    line[:] = 0
+    rows[: radius * width * n] = 0
+    rows[(radius + height) * width * n :] = 0
+    for i in range(height):
+        for j in range(width):
+            lanes.store(line, (radius + j) * n, lanes.load(maps, (i * width + j) * n))
+        _convolve(line, radius * n, n, taps, rows, (radius + i) * width * n, width)
+    _convolve(rows, radius * width * n, width * n, taps, maps, 0, height * width)
+
+
+@inlined
+def _convolve(source: Singles, first: int, stride: int, taps: Singles, out: Singles, start: int, count: int) -> None:
+    for j in range(count):
+        centre = first + j * N_ORIENTATIONS
+        value = lanes.load(source, centre) * taps[0]
+        for t in range(1, len(taps)):
+            value += (lanes.load(source, centre - t * stride) + lanes.load(source, centre + t * stride)) * taps[t]
+        lanes.store(out, start + j * N_ORIENTATIONS, value)
+
+
+@kernel
+def describe_points(maps: Singles3, points: Floats2, n_cells: int, spacing: float, out: OutSingles2) -> None:
+    """Fill `out`, `(k, n_cells² × 8)`, from a grid of samples `spacing` apart around each of the frame's points."""
+    height, width, n = maps.shape
+    length = n_cells * n_cells * n
+    columns, fractions = np.empty((n_cells, 2), np.int64), np.empty(n_cells, np.float32)
+    for p in range(len(points)):
+        corner = 1.5 + spacing * (n_cells - 1) / 2
+        for j in range(n_cells):
+            x = clamp((points[p, 0] - corner + j * spacing) / 2, 0.0, width - 1.0)
+            columns[j, 0], columns[j, 1], fractions[j] = int(x) * n, min(int(x) + 1, width - 1) * n, x - int(x)
+        sums = lanes.splat(0)
+        for i in range(n_cells):
+            y = clamp((points[p, 1] - corner + i * spacing) / 2, 0.0, height - 1.0)
+            top, bottom, down = int(y) * width * n, min(int(y) + 1, height - 1) * width * n, y - int(y)
+            for j in range(n_cells):
+                left, right = columns[j, 0], columns[j, 1]
+                a, b = lanes.load(maps, top + left), lanes.load(maps, top + right)
+                c, d = lanes.load(maps, bottom + left), lanes.load(maps, bottom + right)
+                upper, lower = a + (b - a) * fractions[j], c + (d - c) * fractions[j]
+                cell = lanes.maximum(upper + (lower - upper) * down, 0)
+                lanes.store(out, p * length + (i * n_cells + j) * n, cell)
+                sums += cell
+        gain = 1 / (lanes.total(sums) + _NOISE_FLOOR * n_cells * n_cells)
+        for index in range(p * length, (p + 1) * length, n):
+            lanes.store(out, index, lanes.sqrt(lanes.load(out, index) * gain))
+
+
+@kernel
+def describe_upright(
+    pyramid: Pyramid, points: Floats2, step: complex, n_cells: int, spacing: float, sigma: float, out: OutSingles2
+) -> None:
+    """Describe the image's `points` in a frame whose pixels lie `step` apart, so that its angle is upright there."""
+    inverse = step.conjugate() * (1 / (step.real**2 + step.imag**2))
+    upright = np.empty(points.shape)
+    left = top = np.inf
+    right = bottom = -np.inf
+    for p in range(len(points)):
+        point = complex(points[p, 0], points[p, 1]) * inverse
+        upright[p, 0], upright[p, 1] = point.real, point.imag
+        left, right = min(left, point.real), max(right, point.real)
+        top, bottom = min(top, point.imag), max(bottom, point.imag)
+    margin = spacing * (n_cells - 1) / 2 + sigma + 2
+    for p in range(len(points)):
+        upright[p, 0] -= left - margin
+        upright[p, 1] -= top - margin
+    width = int(clamp(right - left + 2 * margin + 2, 4.0, _MAX_FRAME))
+    height = int(clamp(bottom - top + 2 * margin + 2, 4.0, _MAX_FRAME))
+    frame = sample_frame(pyramid, step, step * complex(left - margin, top - margin), height, width)
+    describe_points(orientation_maps(frame, sigma), upright, n_cells, spacing, out)

@@ -1,0 +1,89 @@
+"""Compiled kernels with one signature each, read from their annotations."""
+
+from collections.abc import Callable
+from functools import update_wrapper
+from typing import Annotated, Any, TypeAlias, TypeVar, cast, get_type_hints
+
+import numba
+import numpy as np
+from numba import types
+from numba.core.compiler_lock import global_compiler_lock
+from numpy.typing import NDArray
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+Floats: TypeAlias = NDArray[np.float64]
+Singles: TypeAlias = NDArray[np.float32]
+Ints: TypeAlias = NDArray[np.int64]
+
+
+def reads(dtype: Any, ndim: int) -> types.Array:
+    """The type of a C-ordered array that a kernel only reads. Writable and memory-mapped arrays both fit it."""
+    return types.Array(numba.from_dtype(np.dtype(dtype)), ndim, "C", readonly=True)
+
+
+def writes(dtype: Any, ndim: int) -> types.Array:
+    """The type of a C-ordered array that a kernel fills."""
+    return reads(dtype, ndim).copy(readonly=False)
+
+
+Floats1: TypeAlias = Annotated[Floats, reads(np.float64, 1)]
+Floats2: TypeAlias = Annotated[Floats, reads(np.float64, 2)]
+Floats3: TypeAlias = Annotated[Floats, reads(np.float64, 3)]
+Singles1: TypeAlias = Annotated[Singles, reads(np.float32, 1)]
+Singles2: TypeAlias = Annotated[Singles, reads(np.float32, 2)]
+Singles3: TypeAlias = Annotated[Singles, reads(np.float32, 3)]
+Singles4: TypeAlias = Annotated[Singles, reads(np.float32, 4)]
+Ints1: TypeAlias = Annotated[Ints, reads(np.int64, 1)]
+Ints2: TypeAlias = Annotated[Ints, reads(np.int64, 2)]
+Grey: TypeAlias = Annotated[NDArray[np.uint8], reads(np.uint8, 2)]
+OutFloats1: TypeAlias = Annotated[Floats, writes(np.float64, 1)]
+OutFloats2: TypeAlias = Annotated[Floats, writes(np.float64, 2)]
+OutSingles1: TypeAlias = Annotated[Singles, writes(np.float32, 1)]
+OutSingles2: TypeAlias = Annotated[Singles, writes(np.float32, 2)]
+OutSingles3: TypeAlias = Annotated[Singles, writes(np.float32, 3)]
+
+_SCALARS = {bool: types.boolean, int: types.int64, float: types.float64, complex: types.complex128}
+
+# Sums may be reordered, but NaN keeps its meaning: it marks missing points, and bounds checks rely on it.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+
+
+class _Kernel:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        update_wrapper(self, function)
+        self._function = function
+        self._dispatcher: Any = None
+
+    def _compiled(self) -> Any:
+        with global_compiler_lock:
+            if self._dispatcher is None:
+                hints = get_type_hints(self._function, include_extras=True)
+                hints.pop("return", None)
+                signature = tuple(_SCALARS.get(hint) or hint.__metadata__[0] for hint in hints.values())
+                try:
+                    self._dispatcher = numba.njit(signature, cache=True, **_OPTIONS)(self._function)
+                except (RuntimeError, OSError):  # nowhere to write: a read-only install and no home, or a full disk
+                    self._dispatcher = numba.njit(signature, **_OPTIONS)(self._function)
+        return self._dispatcher
+
+    @property
+    def _numba_type_(self) -> types.Type:
+        """Let other kernels call this one."""
+        return numba.typeof(self._compiled())
+
+    def __call__(self, *args: Any) -> Any:
+        return (self._dispatcher or self._compiled())(*args)
+
+    def __reduce__(self) -> str:
+        return self._function.__name__
+
+
+def kernel(function: _F) -> _F:
+    """Compile `function` on first use and cache it. It takes positional arguments, and runs without the GIL."""
+    return cast(_F, _Kernel(function))
+
+
+def inlined(function: _F) -> _F:
+    """Mark a small function that only kernels call, with whatever types they have."""
+    return cast(_F, numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))

@@ -1,0 +1,140 @@
+"""Eight float32 values that kernels handle as one.
+
+numba vectorises long loops but not the eight orientations of one pixel, so this gives it a vector type.
+It has `+ - * /`, also with scalars. LLVM maps it to whatever registers the processor has.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+WIDTH = 8
+_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+_FLAGS = ("contract", "nsz")
+
+
+class _LanesType(types.Type):
+    pass
+
+
+_LANES = _LanesType("lanes")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes_type: Any) -> None:
+        super().__init__(manager, lanes_type, _VECTOR)
+
+
+def _lane(index: int) -> Any:
+    return ir.IntType(32)(index)
+
+
+def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), WIDTH)(order))
+
+
+def _as_vector(context: Any, builder: Any, value: Any, value_type: Any) -> Any:
+    if value_type == _LANES:
+        return value
+    single = context.cast(builder, value, value_type, types.float32)
+    return _shuffle(builder, builder.insert_element(_VECTOR(ir.Undefined), single, _lane(0)), [0] * WIDTH)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array_type, index_type = signature.args[:2]
+    array = context.make_array(array_type)(context, builder, args[0])
+    index = context.cast(builder, args[1], index_type, types.intp)
+    if context.enable_boundscheck:
+        for end in (index, builder.add(index, index.type(WIDTH - 1))):
+            cgutils.do_boundscheck(context, builder, end, array.nitems)
+    element = context.get_data_type(array_type.dtype)
+    return builder.bitcast(builder.gep(array.data, [index]), ir.VectorType(element, WIDTH).as_pointer())
+
+
+@intrinsic
+def _load(_: Any, array: Any, index: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = builder.load(_address(context, builder, signature, args), align=1)
+        return values if array.dtype == types.float32 else builder.sitofp(values, _VECTOR)
+
+    fits = array.layout == "C" and array.dtype in (types.float32, types.int8, types.int16)
+    return (_LANES(array, index), build) if fits else None
+
+
+@intrinsic
+def _store(_: Any, array: Any, index: Any, values: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, signature, args), align=1)
+
+    fits = array.layout == "C" and array.mutable and array.dtype == types.float32
+    return (types.void(array, index, _LANES), build) if fits else None
+
+
+@intrinsic
+def _splat(_: Any, value: Any) -> Any:
+    return _LANES(value), lambda context, builder, _, args: _as_vector(context, builder, args[0], value)
+
+
+@intrinsic
+def _sqrt(_: Any, values: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        root = cgutils.get_or_insert_function(builder.module, ir.FunctionType(_VECTOR, [_VECTOR]), "llvm.sqrt.v8f32")
+        return builder.call(root, args)
+
+    return _LANES(_LANES), build
+
+
+@intrinsic
+def _total(_: Any, values: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums = args[0]
+        for distance in (4, 2, 1):
+            sums = builder.fadd(sums, _shuffle(builder, sums, [lane ^ distance for lane in range(WIDTH)]))
+        return builder.extract_element(sums, _lane(0))
+
+    return types.float32(_LANES), build
+
+
+def _lanewise(instruction: Callable[[Any, Any, Any], Any]) -> Any:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            operands = (_as_vector(context, builder, *pair) for pair in zip(args, signature.args, strict=True))
+            return instruction(builder, *operands)
+
+        return _LANES(left, right), build
+
+    return apply
+
+
+def _define_operator(name: str, instruction: str) -> None:
+    apply = _lanewise(lambda builder, left, right: getattr(builder, instruction)(left, right, flags=_FLAGS))
+
+    def implementation(left, right):  # type: ignore[no-untyped-def]  # numba compares this with the lambda's signature
+        return (lambda left, right: apply(left, right)) if _LANES in (left, right) else None
+
+    for function in (getattr(operator, name), getattr(operator, f"i{name}")):
+        overload(function)(implementation)
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _define_operator(_name, _instruction)
+
+load: Callable[[Any, int], Any] = _load
+"""`load(array, i)`: the elements from flat index `i` of a C-ordered float32, int8 or int16 array."""
+store: Callable[[Any, int, Any], None] = _store
+"""`store(array, i, lanes)`: write them from flat index `i`."""
+splat: Callable[[Any], Any] = _splat
+"""`splat(x)`: `x` in every lane."""
+sqrt: Callable[[Any], Any] = _sqrt
+total: Callable[[Any], Any] = _total
+"""`total(lanes)`: their sum, as a scalar."""
+maximum: Callable[[Any, Any], Any] = _lanewise(
+    lambda builder, left, right: builder.select(builder.fcmp_ordered(">", left, right), left, right)
+)

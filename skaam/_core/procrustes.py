@@ -1,0 +1,137 @@
+"""Similarity alignment of shapes. NaN marks a missing point, which never counts.
+
+A pose is two complex numbers `(scale, shift)`, and maps the point x + iy to `scale * (x + iy) + shift`.
+In the plane this is the SVD solution with reflections forbidden.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from .jit import Floats, Floats1, Floats2, Floats3, kernel
+
+Pose: TypeAlias = tuple[complex, complex]
+
+_MAX_ROUNDS = 100
+_TOLERANCE = 1e-10
+_LEAST_COSINE = 0.1  # a shape at right angles to the mean has no place on the tangent plane
+
+
+@kernel
+def weighted_pose(source: Floats2, target: Floats2, weights: Floats1, symmetric: bool) -> Pose:
+    """Find the pose that takes `source` closest to `target`. `symmetric` scales by the ratio of their sizes."""
+    total, source_centre, target_centre = 0.0, 0j, 0j
+    for i in range(len(source)):
+        if not np.isnan(source[i, 0] + target[i, 0]):
+            total += weights[i]
+            source_centre += weights[i] * complex(source[i, 0], source[i, 1])
+            target_centre += weights[i] * complex(target[i, 0], target[i, 1])
+    source_centre *= 1 / total
+    target_centre *= 1 / total
+    cross, source_size, target_size = 0j, 0.0, 0.0
+    for i in range(len(source)):
+        if not np.isnan(source[i, 0] + target[i, 0]):
+            s = complex(source[i, 0], source[i, 1]) - source_centre
+            t = complex(target[i, 0], target[i, 1]) - target_centre
+            cross += weights[i] * s.conjugate() * t
+            source_size += weights[i] * (s.real**2 + s.imag**2)
+            target_size += weights[i] * (t.real**2 + t.imag**2)
+    if not abs(cross) > 0:  # no rotation is better than another, and a pose must stay invertible
+        scale = complex(np.sqrt(target_size / source_size) if source_size * target_size > 0 else 1.0)
+    elif symmetric:
+        scale = cross * (np.sqrt(target_size / source_size) / abs(cross))
+    else:
+        scale = cross * (1 / source_size)
+    return scale, target_centre - scale * source_centre
+
+
+@kernel
+def find_pose(source: Floats2, target: Floats2) -> Pose:
+    """Find the pose that takes `source` closest to `target`, in plain least squares."""
+    weights = np.empty(len(source))
+    weights[:] = 1.0
+    return weighted_pose(source, target, weights, False)
+
+
+@kernel
+def apply_pose(points: Floats2, scale: complex, shift: complex) -> Floats:
+    """Map points by a pose."""
+    moved = np.empty(points.shape)
+    for i in range(len(points)):
+        point = scale * complex(points[i, 0], points[i, 1]) + shift
+        moved[i, 0], moved[i, 1] = point.real, point.imag
+    return moved
+
+
+@kernel
+def undo_pose(points: Floats2, scale: complex, shift: complex) -> Floats:
+    """Map points by the inverse of a pose."""
+    inverse = scale.conjugate() * (1 / (scale.real**2 + scale.imag**2))
+    return apply_pose(points, inverse, -shift * inverse)
+
+
+@kernel
+def align_shapes(shapes: Floats3, target: Floats2, weights: Floats1, symmetric: bool) -> Floats:
+    """Align each of `(n, k, 2)` shapes to `target`."""
+    aligned = np.empty(shapes.shape)
+    for n in range(len(shapes)):
+        scale, shift = weighted_pose(shapes[n], target, weights, symmetric)
+        moved = apply_pose(shapes[n], scale, shift)
+        for i in range(len(moved)):
+            aligned[n, i, 0], aligned[n, i, 1] = moved[i, 0], moved[i, 1]
+    return aligned
+
+
+def normalize(shapes: Floats) -> Floats:
+    """Centre each shape and give it unit norm, counting a missing point as an average one."""
+    centred = shapes - np.nanmean(shapes, axis=-2, keepdims=True)
+    return centred / np.sqrt(np.nanmean(centred**2, axis=(-2, -1), keepdims=True) * 2 * shapes.shape[-2])
+
+
+def generalized_mean(shapes: Floats, weights: Floats | None = None, symmetric: bool = False) -> Floats:
+    """Find the centred, unit-norm mean of `(n, k, 2)` shapes, turned as they are on average."""
+    missing = np.isnan(shapes[..., 0])
+    for point in np.flatnonzero(missing.all(axis=0))[:1]:
+        raise ValueError(f"Point {point} is missing in every shape, so it cannot be learned. Leave it out.")
+    weights = np.ones(shapes.shape[1]) if weights is None else weights
+    average = np.nanmean if missing.any() else np.mean
+    mean = normalize(shapes[missing.sum(axis=1).argmin()])
+    for _ in range(_MAX_ROUNDS):
+        previous = mean
+        mean = normalize(average(align_shapes(shapes, previous, weights, symmetric), axis=0))
+        mean = _turned(mean, find_pose(mean, previous)[0])
+        if np.abs(mean - previous).max() < _TOLERANCE:
+            break
+    # The shape that the rounds began with must not decide the rotation.
+    turns = np.nansum(as_complex(normalize(shapes)) * as_complex(mean).conj(), axis=1)
+    return _turned(mean, turns.sum())
+
+
+def _turned(shape: Floats, direction: complex) -> Floats:
+    return apply_pose(shape, np.exp(1j * np.angle(direction)), 0j)
+
+
+def as_complex(points: Floats) -> np.ndarray:
+    """View `(…, 2)` points as `(…)` complex numbers."""
+    return np.ascontiguousarray(points).view(np.complex128)[..., 0]
+
+
+def as_points(numbers: np.ndarray) -> Floats:
+    """Undo `as_complex`."""
+    return np.stack([numbers.real, numbers.imag], axis=-1)
+
+
+def to_tangent_plane(aligned: Floats, mean: Floats) -> Floats:
+    """Scale `(n, k, 2)` aligned shapes onto the plane that touches the unit sphere at `mean`: y / (y · mean)."""
+    products = np.where(np.isnan(aligned), mean, aligned) * mean
+    return aligned / np.maximum(products.sum(axis=(1, 2), keepdims=True), _LEAST_COSINE**2)
+
+
+def distance_variance_weights(shapes: Floats) -> Floats:
+    """Weigh point k by 1 / Σ_l Var(distance from k to l), over size-normalised shapes. The weights average 1."""
+    points = as_complex(normalize(shapes))
+    spread = np.array(
+        [np.ma.masked_invalid(np.abs(points - point[:, None])).var(axis=0).sum() for point in points.T], dtype=float
+    )
+    weights = 1 / np.maximum(spread, 1e-12)
+    return weights / weights.mean()

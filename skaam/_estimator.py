@@ -1,0 +1,43 @@
+"""What every skaam estimator shares: versioned state and parameter checks."""
+
+from numbers import Integral, Real
+from typing import Any
+
+from sklearn.base import BaseEstimator
+
+FORMAT_VERSION = 1
+
+
+class Estimator(BaseEstimator):
+    """An estimator whose saved state says which format it has."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "skaam_format": FORMAT_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        version = state.pop("skaam_format")
+        if version > FORMAT_VERSION:
+            raise ValueError(
+                f"This {type(self).__name__} was saved in format {version} by a newer skaam, "
+                f"and this skaam reads formats up to {FORMAT_VERSION}. Upgrade skaam to load it."
+            )
+        super().__setstate__(state)
+
+
+def check_fraction(name: str, value: Any) -> None:
+    """Require a number in (0, 1]."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= 1:
+        raise ValueError(f"{name} must be a fraction above 0 and at most 1, but is {value!r}.")
+
+
+def check_count(name: str, value: Any, least: int, most: int) -> None:
+    """Require a whole number from `least` to `most`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise ValueError(f"{name} must be a whole number from {least} to {most}, but is {value!r}.")
+
+
+def check_choice(name: str, value: Any, *choices: str | bool | None) -> None:
+    """Require one of `choices`."""
+    if not any(value is choice or (isinstance(value, str) and value == choice) for choice in choices):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, but is {value!r}.")

@@ -1,0 +1,1 @@
+"""Estimators that turn found landmarks into features."""

@@ -1,0 +1,119 @@
+"""Any image in, upright 8-bit pixels out."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageOps
+
+ImageLike: TypeAlias = str | os.PathLike[str] | NDArray[Any] | Image.Image
+IMAGE_TYPES = (str, os.PathLike, np.ndarray, Image.Image)
+IMAGE_SUFFIXES = frozenset(
+    {".bmp", ".gif", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
+)
+MAX_PIXELS = 170_000_000
+
+_WHITE_LEVELS = (1, 255, 1023, 4095, 16383, 65535)
+_LUMA_ONLY_PIXELS = 4_000_000  # above this, skipping a JPEG's colour is worth a grey level of rounding
+_LOADING = threading.Lock()
+
+
+class ImageError(ValueError):
+    """An image cannot be used. The message gives the cause, and the caller adds whose image it is."""
+
+
+def load_grey(image: ImageLike | None) -> NDArray[np.uint8]:
+    """Return the image as people see it, as a C-ordered `(height, width)` array that callers must not change."""
+    return _load(image, "L")
+
+
+def load_rgb(image: ImageLike | None) -> NDArray[np.uint8]:
+    """Return the image as people see it, as a `(height, width, 3)` array for drawing."""
+    return _load(image, "RGB")
+
+
+def image_size(image: ImageLike) -> tuple[int, int]:
+    """Return the upright `(width, height)`, without decoding where the format allows."""
+    if isinstance(image, np.ndarray):
+        height, width = _channels_last(image).shape[:2]
+        return width, height
+    with _opened(image) as picture:
+        # Pillow already gives a TIFF's upright size.
+        on_its_side = picture.format != "TIFF" and picture.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        return (picture.height, picture.width) if on_its_side else picture.size
+
+
+def _load(image: ImageLike | None, mode: str) -> NDArray[np.uint8]:
+    if image is None:
+        raise ImageError("it is a bare shape, with no image")
+    if isinstance(image, np.ndarray):
+        pixels = _to_8_bits(_channels_last(image))
+        if pixels.ndim == 2 and mode == "L":
+            return np.ascontiguousarray(pixels)
+        return np.asarray(Image.fromarray(pixels).convert(mode))
+    with _opened(image) as picture:
+        if picture is not image and picture.width * picture.height > _LUMA_ONLY_PIXELS:
+            picture.draft(mode, None)
+        picture.load()
+        if picture.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+            picture = ImageOps.exif_transpose(picture)
+        if picture.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these to white
+            return _load(np.asarray(picture), mode)
+        return np.asarray(picture if picture.mode == mode else picture.convert(mode))
+
+
+@contextmanager
+def _opened(image: str | os.PathLike[str] | Image.Image) -> Iterator[Image.Image]:
+    try:
+        if isinstance(image, Image.Image):
+            with _LOADING:  # several faces, on several threads, may share one image that is not decoded yet
+                _check_size(*image.size)
+                image.load()
+            yield image
+        else:
+            with Image.open(image) as picture:
+                _check_size(*picture.size)
+                yield picture
+    except ImageError:
+        raise
+    except (OSError, SyntaxError, ValueError, EOFError, Image.DecompressionBombError) as error:
+        raise ImageError(f"its image cannot be read ({getattr(error, 'strerror', None) or error})") from error
+
+
+def _check_size(width: int, height: int) -> None:
+    if not 0 < width * height <= MAX_PIXELS:
+        raise ImageError(f"its image has {width}×{height} pixels, and skaam takes from 1 to {MAX_PIXELS:,}")
+
+
+def _channels_last(pixels: NDArray[Any]) -> NDArray[Any]:
+    """Check an array, and give it the shape `(h, w)` or `(h, w, 3)`."""
+    if pixels.ndim == 3 and pixels.shape[0] <= 4 < pixels.shape[2]:
+        pixels = np.moveaxis(pixels, 0, 2)
+    if pixels.dtype.kind not in "buif" or not (pixels.ndim == 2 or (pixels.ndim == 3 and 1 <= pixels.shape[2] <= 4)):
+        raise ImageError(
+            f"its image is an array of {pixels.dtype} with shape {pixels.shape}; "
+            "expected numbers with shape (height, width) or (height, width, 1 to 4 channels)"
+        )
+    _check_size(pixels.shape[1], pixels.shape[0])
+    if pixels.ndim == 3:
+        return pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
+    return pixels
+
+
+def _to_8_bits(pixels: NDArray[Any]) -> NDArray[np.uint8]:
+    """Scale from a usual range (0–1, 0–255, 10 to 16 bits) if the levels fill one, and stretch them if not."""
+    if pixels.dtype == np.uint8:
+        return pixels
+    darkest, brightest = float(pixels.min()), float(pixels.max())
+    if not np.isfinite(brightest - darkest):
+        raise ImageError("its image holds NaN or infinite values")
+    white = next((level for level in _WHITE_LEVELS if level / 4 < brightest <= level), None)
+    if white is not None and darkest >= 0:
+        darkest, brightest = 0.0, white
+    levels = np.subtract(pixels, darkest, dtype=np.result_type(pixels.dtype, np.float32))
+    levels /= (brightest - darkest or 1.0) / 255
+    return np.rint(levels, out=levels).astype(np.uint8)
