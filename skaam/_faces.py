@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -140,7 +140,7 @@ def as_box(box: ArrayLike, owner: str) -> Box:
     """Check that `box` is four numbers that enclose an area."""
     corners = np.asarray(box, dtype=np.float64)
     if corners.shape != (4,) or not (np.abs(corners) <= MAX_COORDINATE).all() or (corners[2:] <= corners[:2]).any():
-        raise ValueError(f"{owner} has the box {box}; expected finite (x0, y0, x1, y1) with x0 < x1 and y0 < y1.")
+        raise ValueError(f"{owner} has the box {box!r}; expected finite (x0, y0, x1, y1) with x0 < x1 and y0 < y1.")
     x0, y0, x1, y1 = corners.tolist()
     return x0, y0, x1, y1
 
@@ -212,17 +212,23 @@ def stack_shapes(
             others = "the model has" if n_points else f"{counts[expected]} of the {len(shapes)} shapes have"
             raise ValueError(f"{name} has {len(shape)} points, but {others} {expected}. A model needs one scheme.")
     stacked = np.array(shapes, dtype=np.float64).reshape(len(shapes), expected, 2)
-    n_known = np.isfinite(stacked[..., 0]).sum(axis=1)
-    for index in np.flatnonzero(n_known < 3)[:1]:
-        raise ValueError(f"{names[index]} has {n_known[index]} known points, and a shape needs at least 3.")
-    if len(stacked):
-        extent = (np.nanmax(stacked, axis=1) - np.nanmin(stacked, axis=1)).max(axis=1)
-        for index in np.flatnonzero(extent <= 1e-12 * np.nanmax(np.abs(stacked), axis=(1, 2)))[:1]:
-            raise ValueError(f"{names[index]} has no extent: all its points lie in one place.")
+    check_shapes(stacked, names.__getitem__)
     return stacked
 
 
-def shapes_of(faces: Sequence[FittedFace], n_points: int | None = None) -> NDArray[np.float64]:
+def check_shapes(shapes: NDArray[np.float64], name: Callable[[int], str]) -> None:
+    """Name the first of `(n, k, 2)` shapes that has too few points or no extent."""
+    n_known = np.isfinite(shapes[..., 0]).sum(axis=1)
+    for index in np.flatnonzero(n_known < 3)[:1]:
+        raise ValueError(f"{name(index)} has {n_known[index]} known points, and a shape needs at least 3.")
+    if len(shapes):
+        low, high = (np.stack([f.reduce(shapes[..., axis], axis=1) for axis in (0, 1)]) for f in (np.fmin, np.fmax))
+        for index in np.flatnonzero((high - low <= 1e-12 * np.abs(high)).all(axis=0))[:1]:
+            raise ValueError(f"{name(index)} has no extent: all its points lie in one place.")
+
+
+def shapes_of(faces: Sequence[Face] | Sequence[FittedFace], n_points: int | None = None) -> NDArray[np.float64]:
     """Stack and check the faces' points."""
     names = [name_of(face, index) for index, face in enumerate(faces)]
-    return stack_shapes([face.landmarks for face in faces], names, n_points)
+    shapes = [np.empty((0, 2)) if face.landmarks is None else face.landmarks for face in faces]
+    return stack_shapes(shapes, names, n_points)

@@ -43,8 +43,20 @@ def image_size(image: ImageLike) -> tuple[int, int]:
         return width, height
     with _opened(image) as picture:
         # Pillow already gives a TIFF's upright size.
-        on_its_side = picture.format != "TIFF" and picture.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        on_its_side = picture.format != "TIFF" and _orientation(picture) in (5, 6, 7, 8)
         return (picture.height, picture.width) if on_its_side else picture.size
+
+
+def is_exif_turned(image: ImageLike | None) -> bool:
+    """Say whether the image is stored otherwise than people see it."""
+    if image is None or isinstance(image, np.ndarray):
+        return False
+    with _opened(image) as picture:
+        return _orientation(picture) != 1
+
+
+def _orientation(picture: Image.Image) -> int:
+    return picture.getexif().get(ExifTags.Base.Orientation, 1)
 
 
 def _load(image: ImageLike | None, mode: str) -> NDArray[np.uint8]:
@@ -59,7 +71,7 @@ def _load(image: ImageLike | None, mode: str) -> NDArray[np.uint8]:
         if picture is not image and picture.width * picture.height > _LUMA_ONLY_PIXELS:
             picture.draft(mode, None)
         picture.load()
-        if picture.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        if _orientation(picture) != 1:
             picture = ImageOps.exif_transpose(picture)
         if picture.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these to white
             return _load(np.asarray(picture), mode)

@@ -1,0 +1,59 @@
+"""The fitter that does not search."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import Tags
+
+from .._core.jit import Floats
+from .._faces import Face, FaceLike, FittedFace, as_faces, name_of, public, shapes_of
+from ..metrics import landmark_error
+from .records import RecordStep
+
+
+@public
+class GivenLandmarks(RecordStep):
+    """Pass each face's annotations on as if a fitter had found them.
+
+    Use it for bare shapes, or to learn what a pipeline could do with perfect landmarks. Test faces then need
+    annotations too.
+
+    Examples
+    --------
+    >>> from skaam import Face, GivenLandmarks
+    >>> GivenLandmarks().fit_transform([Face(None, [[0, 0], [4, 0], [2, 3]])])[0].confidence
+    1.0
+    """
+
+    def fit(self, X: Iterable[FaceLike], y: Any = None) -> Self:
+        """Learn nothing."""
+        return self
+
+    def transform(self, X: Iterable[FaceLike]) -> list[FittedFace]:
+        """Give each face's annotations, with confidence 1."""
+        faces = as_faces(X)
+        for index, face in enumerate(faces):
+            if face.landmarks is None:
+                raise ValueError(f"{name_of(face, index)} has no landmarks. To find them, use a fitter in this step.")
+        return [_as_found(face) for face in faces]
+
+    def predict(self, X: Iterable[FaceLike]) -> Floats:
+        """Give the annotations as `(n, k, 2)`."""
+        return shapes_of(self.transform(X))
+
+    def score(self, X: Iterable[FaceLike], y: Any = None) -> float:
+        """Give minus the mean normalised error, which is 0."""
+        shapes = self.predict(X)
+        return -float(landmark_error(shapes, shapes).mean())
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
+
+
+def _as_found(face: Face) -> FittedFace:
+    if face.landmarks is None:  # only a neutral gets here, and only a step that needs it will object
+        return FittedFace(face.image, np.empty((0, 2)), 0.0, failure="it has no landmarks")
+    return FittedFace(face.image, face.landmarks, 1.0, _as_found(face.neutral) if face.neutral else None)
