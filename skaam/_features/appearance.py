@@ -1,0 +1,99 @@
+"""Appearance features: shape and texture in one set of parameters."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._core.appearance import decode, encode, fit_appearance_model
+from .._core.jit import Floats, Singles
+from .._core.pdm import to_model_frame
+from .._core.texture import draw_texture
+from .._estimator import check_fraction
+from .._faces import FittedFace, public
+from .._parallel import single_threaded_blas
+from .texture import TextureStep
+
+_PICTURE = 1.5  # the side of a drawn face's picture, in object sizes
+
+
+@public
+class AppearancePCA(TextureStep):
+    """The combined appearance model: give each face's parameters c, which set both its shape and its texture.
+
+    It takes `FittedFace`s, runs one PCA on their aligned shapes and one on their normalised textures, and a third on
+    the stacked parameters (W_s b_s, b_g).
+
+    Parameters
+    ----------
+    f_v : float, default=0.98
+        The fraction of the variance that each of the three PCAs keeps. 1.0 keeps all that vary.
+    resolution : int, default=64
+        The longer side of the mean shape, in pixels, from 8 to 1,024.
+    n_jobs : int, optional
+        Threads for reading and warping images; -1 uses all cores. Results do not depend on it.
+
+    Attributes
+    ----------
+    n_components_, n_shape_components_, n_texture_components_ : int
+        The lengths of c, b_s and b_g.
+    explained_variance_, explained_variance_ratio_ : arrays of shape (n_components_,)
+    shape_weight_ : float
+        W_s, the square root of the total texture variance over the total shape variance.
+    mean_shape_ : array of shape (k, 2)
+        The mean shape, centred, with a longer side of 1.
+
+    Examples
+    --------
+    >>> from skaam import AppearancePCA, GivenLandmarks
+    >>> from skaam.datasets import make_faces
+    >>> faces = GivenLandmarks().transform(make_faces(2).data)
+    >>> model = AppearancePCA().fit(faces)
+    >>> drawn = model.inverse_transform(model.transform(faces))[0]
+    >>> drawn.image.shape, drawn.landmarks.shape
+    ((96, 96), (68, 2))
+    """
+
+    def __init__(self, f_v: float = 0.98, *, resolution: int = 64, n_jobs: int | None = None) -> None:
+        self.f_v = f_v
+        self.resolution = resolution
+        self.n_jobs = n_jobs
+
+    def _fit(self, X: Iterable[FittedFace]) -> tuple[Floats, Singles]:
+        check_fraction("f_v", self.f_v)
+        shapes, textures = super()._fit(X)
+        if len(shapes) < 2:
+            raise ValueError("AppearancePCA needs at least 2 faces to learn from, but got 1.")
+        self.appearance_model_ = model = fit_appearance_model(self._aligned(shapes), textures, self.f_v)
+        self.shape_weight_, self.explained_variance_ = model["shape_weight"], model["combined"]["variances"]
+        self.explained_variance_ratio_ = self.explained_variance_ / (model["combined"]["total_variance"] or 1.0)
+        self.n_shape_components_ = len(model["shape"]["modes"])
+        self.n_texture_components_ = len(model["texture"]["modes"])
+        self.n_components_ = self._n_features_out = len(self.explained_variance_)
+        return shapes, textures
+
+    def fit_transform(self, X: Iterable[FittedFace], y: Any = None) -> Floats:
+        """Learn from the faces and give their parameters, reading each image once."""
+        with single_threaded_blas():
+            shapes, textures = self._fit(X)
+            return encode(self.appearance_model_, self._aligned(shapes), textures)
+
+    def inverse_transform(self, X: ArrayLike) -> list[FittedFace]:
+        """Draw the faces that have the parameters `X`: points, and a square uint8 picture, typically lit."""
+        c = self._checked_rows(X)
+        mesh = self.texture_model_["mesh"]
+        size = np.ptp(mesh["vertices"], axis=0).max()
+        side = round(_PICTURE * (size + 1))
+        middle = (self.mean_shape_.min(axis=0) + self.mean_shape_.max(axis=0)) / 2
+        faces = []
+        for shape, texture in zip(*decode(self.appearance_model_, c), strict=True):
+            points = (shape.reshape(-1, 2) - middle) * size + (side - 1) / 2
+            faces.append(FittedFace(draw_texture(self._lit(texture), mesh, points, side, side), points, 1.0))
+        return faces
+
+    def _row(self, job: tuple[int, FittedFace, Floats]) -> Floats:
+        return encode(self.appearance_model_, self._aligned(job[2][None])[0], super()._row(job))
+
+    def _aligned(self, shapes: Floats) -> Floats:
+        return to_model_frame(shapes, self.mean_shape_).reshape(len(shapes), -1)

@@ -1,0 +1,165 @@
+"""Texture features: grey levels with shape and lighting removed."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from .._core.jit import Floats, Grey, Singles
+from .._core.pdm import complete_shapes, fit_shape_model, reference_shape
+from .._core.procrustes import apply_pose, find_pose, undo_pose
+from .._core.subspace import fill_missing
+from .._core.texture import fit_texture_model, remove_lighting, sample_texture, to_picture
+from .._core.warp import Mesh, mesh_around
+from .._estimator import check_count
+from .._faces import FittedFace, as_fitted_faces, naming, public, shapes_of
+from .._images import load_grey
+from .._parallel import map_faces, single_threaded_blas
+from .base import FeatureStep
+
+_RESOLUTIONS = (8, 1024)
+_FILLING_VARIANCE, _FILLING_ROUNDS = 0.99, 3
+_FEWEST_PIXELS = 3
+
+
+class TextureStep(FeatureStep):
+    """A step that warps each face to the mean shape. A subclass says what becomes of the shapes and textures."""
+
+    resolution: int
+    n_jobs: int | None
+    _n_features_out: int
+
+    def fit(self, X: Iterable[FittedFace], y: Any = None) -> Self:
+        """Learn from the faces. `y` is ignored."""
+        with single_threaded_blas():
+            self._fit(X)
+        return self
+
+    def _fit(self, X: Iterable[FittedFace]) -> tuple[Floats, Singles]:
+        """Learn the mean shape and texture, and give the complete shapes and the normalised textures."""
+        check_count("resolution", self.resolution, *_RESOLUTIONS)
+        faces = as_fitted_faces(X, type(self).__name__)
+        if not faces:
+            raise ValueError(f"{type(self).__name__} needs at least one face to learn from, but got none.")
+        shapes = shapes_of(faces)
+        reference = reference_shape(shapes)
+        mesh = mesh_around(reference * (self.resolution - 1))
+        if (mesh["owners"] >= 0).sum() < _FEWEST_PIXELS:
+            raise ValueError(f"The mean shape is too thin to hold a texture at resolution={self.resolution}.")
+        self.__dict__.pop("_n_features_out", None)  # a failed refit must not pass for a model
+        self.mean_shape_, self.mask_ = reference, mesh["owners"] >= 0
+        self.shape_model_ = fit_shape_model(complete_shapes(shapes, reference), reference, _FILLING_VARIANCE)
+        shapes = self._completed(shapes)
+        textures = np.array(self._map(partial(_read_texture, mesh), faces, shapes))
+        self.texture_model_ = fit_texture_model(textures, mesh)
+        for texture in textures:
+            texture[:] = remove_lighting(texture, self.texture_model_["mean"])
+        return shapes, textures
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_n_features_out")
+
+    def transform(self, X: Iterable[FittedFace]) -> np.ndarray:
+        """Give a row for each face."""
+        check_is_fitted(self)
+        faces = as_fitted_faces(X, type(self).__name__)
+        shapes = self._completed(shapes_of(faces, len(self.mean_shape_)))
+        with single_threaded_blas():
+            return np.array(self._map(self._row, faces, shapes)).reshape(len(faces), self._n_features_out)
+
+    def _row(self, job: tuple[int, FittedFace, Floats]) -> np.ndarray:
+        return remove_lighting(_read_texture(self.texture_model_["mesh"], job), self.texture_model_["mean"])
+
+    def _map(self, function: Callable[..., np.ndarray], faces: list[FittedFace], shapes: Floats) -> list[np.ndarray]:
+        jobs = list(zip(range(len(faces)), faces, shapes, strict=True))
+        return map_faces(function, jobs, n_jobs=self.n_jobs, label="Warping")
+
+    def _completed(self, shapes: Floats) -> Floats:
+        """Put missing points where the training shapes make them most probable, whatever other faces are given."""
+        for index in np.flatnonzero(np.isnan(shapes).any(axis=(1, 2))):
+            given = shapes[index].copy()
+            for _ in range(_FILLING_ROUNDS):
+                pose = find_pose(self.mean_shape_, shapes[index])
+                filled = fill_missing(self.shape_model_, undo_pose(given, *pose).reshape(1, -1))
+                shapes[index] = np.where(np.isnan(given), apply_pose(filled.reshape(-1, 2), *pose), given)
+        return shapes
+
+    def _checked_rows(self, X: ArrayLike) -> Floats:
+        """Check the input of `inverse_transform`."""
+        check_is_fitted(self)
+        rows = check_array(X, dtype=np.float64)
+        if rows.shape[1] != self._n_features_out:
+            raise ValueError(f"Expected rows of {self._n_features_out} numbers, but got {rows.shape[1]}.")
+        return rows
+
+    def _lit(self, textures: Floats) -> Floats:
+        return textures * self.texture_model_["gain"] + self.texture_model_["offset"]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+def _read_texture(mesh: Mesh, job: tuple[int, FittedFace, Floats]) -> Singles:
+    index, face, points = job
+    with naming(face, index):
+        return sample_texture(load_grey(face.image), points, mesh)
+
+
+@public
+class TextureNormalizer(TextureStep):
+    """Warp each face to the mean shape, and remove its lighting: g = (g_im − β) / α.
+
+    It takes `FittedFace`s and gives `(n, pixels)` as float32. β is the mean grey level, and α scales the texture so
+    that g · ḡ = 1. A flat image gives zeros. Missing (NaN) points are put where the others make them most probable.
+
+    Parameters
+    ----------
+    resolution : int, default=64
+        The longer side of the mean shape, in pixels, from 8 to 1,024.
+    n_jobs : int, optional
+        Threads for reading and warping images; -1 uses all cores. Results do not depend on it.
+
+    Attributes
+    ----------
+    mean_shape_ : array of shape (k, 2)
+        The mean shape, centred, with a longer side of 1.
+    mean_texture_ : array of shape (pixels,)
+        ḡ, of zero mean and unit norm.
+    mask_ : boolean array of shape (height, width)
+        Where the pixels lie: `picture[mask_]` is in the order of a row.
+
+    Examples
+    --------
+    >>> from skaam import GivenLandmarks, TextureNormalizer
+    >>> from skaam.datasets import make_faces
+    >>> faces = GivenLandmarks().transform(make_faces(1).data)
+    >>> normalizer = TextureNormalizer(resolution=32)
+    >>> pictures = normalizer.inverse_transform(normalizer.fit_transform(faces))
+    >>> len(pictures), max(pictures[0].shape)
+    (7, 32)
+    """
+
+    def __init__(self, resolution: int = 64, *, n_jobs: int | None = None) -> None:
+        self.resolution = resolution
+        self.n_jobs = n_jobs
+
+    def _fit(self, X: Iterable[FittedFace]) -> tuple[Floats, Singles]:
+        shapes, textures = super()._fit(X)
+        self.mean_texture_ = self.texture_model_["mean"]
+        self._n_features_out = len(self.mean_texture_)
+        return shapes, textures
+
+    def fit_transform(self, X: Iterable[FittedFace], y: Any = None) -> Singles:
+        """Learn from the faces and give their textures, reading each image once."""
+        with single_threaded_blas():
+            return self._fit(X)[1]
+
+    def inverse_transform(self, X: ArrayLike) -> Grey:
+        """Draw textures in the mean shape, on black and typically lit, as `(n, height, width)` uint8 images."""
+        return to_picture(self._lit(self._checked_rows(X)), self.texture_model_["mesh"])
