@@ -1,0 +1,86 @@
+"""From faces to a landmark file."""
+
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from .._faces import Face, FittedFace, name_of
+from .._files import PathLike, whole_file
+from .._images import ImageError
+from .._images import image_size as measure
+from ._formats import format_of
+from ._read import blaming, checked_size
+from ._records import Record, Size, check_totals
+
+
+def write_landmarks(
+    path: PathLike, faces: Iterable[Face | FittedFace] | Face | FittedFace, *, image_size: Size | None = None
+) -> None:
+    """Write annotated or found points to a file, whole or not at all.
+
+    Images are named relative to the file, so the two can move together. `.pts` and `.tem` cannot name an image:
+    give them its stem and folder.
+
+    Parameters
+    ----------
+    path : path
+        A `.tps`, dlib `.xml`, COCO `.json` or `.csv` file for any faces, an `.ljson` file for the faces of one
+        image, or a `.pts`, `.asf` or `.tem` file for one face.
+    faces : list of Face or FittedFace
+        A single one will also do.
+    image_size : (width, height), optional
+        Stands in for images that are not at hand. `.asf` needs it then.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from skaam import Face
+    >>> from skaam.io import write_landmarks
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "shape.pts")
+    ...     write_landmarks(path, [Face(None, [[0, 0], [4, 0], [2, 3]])])
+    ...     path.read_text().splitlines()
+    ['version: 1', 'n_points: 3', '{', '1 1', '5 1', '3 4', '}']
+    """
+    path, image_size = Path(path), checked_size(image_size)
+    landmark_format = format_of(path)
+    listed = [faces] if isinstance(faces, (Face, FittedFace)) else list(faces)
+    for index, face in enumerate(listed):
+        if not isinstance(face, (Face, FittedFace)):
+            raise TypeError(f"Face {index} is a {type(face).__name__}; expected a Face or a FittedFace.")
+    if landmark_format.render is None:
+        raise ValueError(f"{path}: skaam reads CK+'s .txt files, but does not write them. Use .pts or .csv.")
+    if not listed:
+        raise ValueError(f"{path}: there are no faces to write.")
+    images = [face.image for face in listed if isinstance(face.image, (str, os.PathLike))]
+    with whole_file(path, inputs=images) as file, blaming(path):
+        check_totals(len(listed), sum(len(face.landmarks) for face in listed if face.landmarks is not None))
+        folder = path.parent.resolve()
+        records = [_to_record(face, index, folder) for index, face in enumerate(listed)]
+        if landmark_format.writes_size:
+            records = [r._replace(size=_size_of(face) or image_size) for r, face in zip(records, listed, strict=True)]
+        file.writelines(landmark_format.render(records))
+        if file.seekable() and file.tell() > landmark_format.max_bytes:
+            raise ValueError(f"it would pass {landmark_format.max_bytes:,} bytes, which skaam could not read. Split it")
+
+
+def _to_record(face: Face | FittedFace, index: int, folder: Path) -> Record:
+    name = _relative_name(Path(face.image), folder) if isinstance(face.image, (str, os.PathLike)) else None
+    box, subject = (face.box, face.subject) if isinstance(face, Face) else (None, None)
+    return Record(face.landmarks, name, box, None if subject is None else str(subject), place=name_of(face, index))
+
+
+def _relative_name(image: Path, folder: Path) -> str:
+    image = image.parent.resolve() / image.name
+    name = Path(os.path.relpath(image, folder) if image.drive == folder.drive else image).as_posix()
+    if re.search("[\x00-\x1f\ud800-\udfff]", name):
+        raise ValueError(f"the image name {name!r} has a control character or is not Unicode. Rename the image")
+    return f"./{name}" if re.match(r'[\s#"]', name) else name  # or it would be stripped, or read as a comment
+
+
+def _size_of(face: Face | FittedFace) -> Size | None:
+    with suppress(ImageError):
+        return None if face.image is None else measure(face.image)
+    return None
