@@ -97,8 +97,8 @@ def _opened(image: str | os.PathLike[str] | Image.Image) -> Iterator[Image.Image
 
 
 def _check_size(width: int, height: int) -> None:
-    if not 0 < width * height <= MAX_PIXELS:
-        raise ImageError(f"its image has {width}×{height} pixels, and skaam takes from 1 to {MAX_PIXELS:,}")
+    if min(width, height) < 2 or width * height > MAX_PIXELS:
+        raise ImageError(f"its image has {width}×{height} pixels, and skaam takes from 2×2 to {MAX_PIXELS:,}")
 
 
 def _channels_last(pixels: NDArray[Any]) -> NDArray[Any]:

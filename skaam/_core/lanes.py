@@ -5,6 +5,7 @@ It has `+ - * /`, also with scalars. LLVM maps it to whatever registers the proc
 """
 
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -42,8 +43,16 @@ def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
 def _as_vector(context: Any, builder: Any, value: Any, value_type: Any) -> Any:
     if value_type == _LANES:
         return value
-    single = context.cast(builder, value, value_type, types.float32)
-    return _shuffle(builder, builder.insert_element(_VECTOR(ir.Undefined), single, _lane(0)), [0] * WIDTH)
+    return _repeat(builder, context.cast(builder, value, value_type, types.float32))
+
+
+def _repeat(builder: Any, value: Any) -> Any:
+    vector = builder.insert_element(ir.VectorType(value.type, WIDTH)(ir.Undefined), value, _lane(0))
+    return _shuffle(builder, vector, [0] * WIDTH)
+
+
+def _larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -101,6 +110,49 @@ def _total(_: Any, values: Any) -> Any:
     return types.float32(_LANES), build
 
 
+@intrinsic
+def _interpolate(_: Any, image: Any, xs: Any, ys: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(image)(context, builder, args[0])
+        height, width = cgutils.unpack_tuple(builder, array.shape)
+        integers, pairs = ir.VectorType(ir.IntType(32), WIDTH), ir.VectorType(ir.IntType(16), WIDTH)
+
+        def split(values: Any, length: Any) -> tuple[Any, Any]:
+            """Give the cell that holds each clamped coordinate, and the place in that cell."""
+            last = builder.trunc(builder.sub(length, length.type(2)), ir.IntType(32))
+            end = _as_vector(context, builder, builder.sub(length, length.type(1)), types.intp)
+            values = _larger(builder, values, _VECTOR(None))
+            values = builder.select(builder.fcmp_ordered("<", values, end), values, end)
+            cells, last = builder.fptosi(values, integers), _repeat(builder, last)
+            cells = builder.select(builder.icmp_signed("<", cells, last), cells, last)
+            return cells, builder.fsub(values, builder.sitofp(cells, _VECTOR))
+
+        def blend(first: Any, second: Any, share: Any) -> Any:
+            return builder.fadd(first, builder.fmul(builder.fsub(second, first), share, flags=_FLAGS), flags=_FLAGS)
+
+        (columns, across), (rows, down) = split(args[1], width), split(args[2], height)
+        corners = builder.add(builder.mul(rows, _repeat(builder, builder.trunc(width, ir.IntType(32)))), columns)
+        lines = []
+        for row_start in (width.type(0), width):
+            neighbours = pairs(ir.Undefined)  # one 16-bit load fetches a pixel and the next
+            for lane in range(WIDTH):
+                index = builder.zext(builder.extract_element(corners, _lane(lane)), width.type)
+                if context.enable_boundscheck:
+                    last = builder.add(builder.add(index, row_start), index.type(1))
+                    cgutils.do_boundscheck(context, builder, last, array.nitems)
+                address = builder.gep(builder.gep(array.data, [row_start]), [index])
+                pair = builder.load(builder.bitcast(address, ir.IntType(16).as_pointer()), align=1)
+                neighbours = builder.insert_element(neighbours, pair, _lane(lane))
+            wide = builder.zext(neighbours, integers)
+            bytes_ = [builder.and_(wide, integers([255] * WIDTH)), builder.lshr(wide, integers([8] * WIDTH))]
+            left, right = (builder.sitofp(part, _VECTOR) for part in bytes_[:: 1 if sys.byteorder == "little" else -1])
+            lines.append(blend(left, right, across))
+        return blend(lines[0], lines[1], down)
+
+    fits = image.layout == "C" and image.ndim == 2 and image.dtype == types.uint8
+    return (_LANES(image, _LANES, _LANES), build) if fits else None
+
+
 def _lanewise(instruction: Callable[[Any, Any, Any], Any]) -> Any:
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
@@ -135,6 +187,7 @@ splat: Callable[[Any], Any] = _splat
 sqrt: Callable[[Any], Any] = _sqrt
 total: Callable[[Any], Any] = _total
 """`total(lanes)`: their sum, as a scalar."""
-maximum: Callable[[Any, Any], Any] = _lanewise(
-    lambda builder, left, right: builder.select(builder.fcmp_ordered(">", left, right), left, right)
-)
+maximum: Callable[[Any, Any], Any] = _lanewise(_larger)
+"""`maximum(a, b)`: the larger in each lane, and `b` where `a` is NaN."""
+interpolate: Callable[[Any, Any, Any], Any] = _interpolate
+"""`interpolate(image, xs, ys)`: bilinear samples of a uint8 image of at least 2×2, whose edges continue outside it."""

@@ -5,17 +5,20 @@ Line 2i runs along point i's normal, and line 2i + 1 along its outline. Lines ar
 
 import numpy as np
 
+from . import lanes
 from .jit import Floats, Floats1, Floats2, Ints2, Singles, Singles2, Singles3, kernel
+from .procrustes import find_pose
 from .sampling import Pyramid, choose_level, locate, sample_line
 
 _FLAT = 0.25  # grey levels a sample: a fainter profile is noise, and fades to zeros
-_SHRINKAGE = 0.1
+_SHRINKAGE = 0.3
 _WIDTH = 3  # parallel lines that are averaged into one
 
 
 @kernel
-def line_steps(points: Floats2, neighbours: Ints2, step: float) -> Floats:
-    """Give the vector between two samples of each line, `(2k, 2)`, of length `step`."""
+def line_steps(reference: Floats2, points: Floats2, neighbours: Ints2, size: float) -> Floats:
+    """Give the vector between two samples of each line, `(2k, 2)`, such that the object is `size` samples long."""
+    step = abs(find_pose(reference, points)[0]) / size
     steps = np.empty((2 * len(points), 2))
     for i in range(len(points)):
         before, after = neighbours[i, 0], neighbours[i, 1]
@@ -31,12 +34,14 @@ def sample_derivatives(pyramid: Pyramid, points: Floats2, steps: Floats2, half: 
     """Sample `half` grey levels each side of every point on both its lines, and give their `(2 × half, 2k)` steps."""
     image, mapping = choose_level(pyramid, np.sqrt(steps[0, 0] ** 2 + steps[0, 1] ** 2))
     derivatives = np.empty((2 * half, len(steps)), np.float32)
-    levels = np.empty((_WIDTH, 2 * half + 1), np.float32)
+    count = max(2 * half + 1, lanes.WIDTH)
+    levels = np.empty((_WIDTH, count), np.float32)
     for line in range(len(steps)):
         point, step = complex(points[line // 2, 0], points[line // 2, 1]), complex(steps[line, 0], steps[line, 1])
         along = locate(mapping, step) - locate(mapping, 0j)
         for row in range(_WIDTH):
-            sample_line(image, locate(mapping, point + step * complex(-half, row - _WIDTH // 2)), along, levels[row])
+            first = locate(mapping, point + step * complex(-half, row - _WIDTH // 2))
+            sample_line(image, first, along, levels, row * count, count)
         for j in range(2 * half):
             total = np.float32(0)
             for row in range(_WIDTH):
@@ -62,70 +67,84 @@ def profiles_at(derivatives: Singles2, first: int, length: int) -> Singles:
     return profiles
 
 
-def fit_profiles(profiles: Singles, known: np.ndarray) -> tuple[Singles, Singles]:
-    """Give each line's mean profile, `(d, 2k)`, and the inverse Cholesky factor of its shrunk covariance, `(d, d, 2k)`.
+def fit_profiles(derivatives: Singles, length: int, known: np.ndarray, against_others: bool) -> Singles:
+    """Learn each line's cost of a profile g, as a lower triangle Q, `(d + 1, d + 1, 2k)`, with cost [g, 1] Q [g, 1]ᵀ.
 
-    `profiles` is `(n, d, 2k)`, and `known`, `(n, k)`, says which of its points count.
+    The cost is the squared Mahalanobis distance to the profiles in the middle of `derivatives`, `(n, samples, 2k)`.
+    `against_others` subtracts the distance to the displaced profiles, which makes it a likelihood ratio.
+    `known`, `(n, k)`, says which points count.
     """
-    length = profiles.shape[1]
-    means, whiteners = [], []
-    for line in range(profiles.shape[2]):
-        rows = profiles[known[:, line // 2], :, line].astype(np.float64)
-        covariance = np.cov(rows.T, bias=True)
-        share = _SHRINKAGE + length / (len(rows) + length) * (1 - _SHRINKAGE)
-        covariance = (1 - share) * covariance + (share * np.trace(covariance) / length + 1e-6) * np.eye(length)
-        means.append(rows.mean(axis=0))
-        whiteners.append(np.linalg.inv(np.linalg.cholesky(covariance)))
-    return np.stack(means, axis=-1, dtype=np.float32), np.stack(whiteners, axis=-1, dtype=np.float32)
+    middle = (derivatives.shape[1] - length) // 2
+    offsets = [middle, *(o for o in range(2 * middle + 1) if against_others and abs(o - middle) >= min(middle, 2))]
+    profiles = np.array([[profiles_at(lines, offset, length) for lines in derivatives] for offset in offsets])
+    profiles = np.ascontiguousarray(profiles.transpose(3, 0, 1, 2))
+    forms = []
+    for line, rows in enumerate(profiles):
+        rows = rows[:, known[:, line // 2]]
+        form = _mahalanobis_form(rows[0], len(rows[0]))
+        if against_others:
+            form -= _mahalanobis_form(rows[1:].reshape(-1, length), len(rows[0]))
+        forms.append(np.tril(form) + np.tril(form, -1))
+    return np.stack(forms, axis=-1, dtype=np.float32)
+
+
+def _mahalanobis_form(rows: Singles, n_faces: int) -> Floats:
+    length, mean = rows.shape[1], rows.mean(axis=0, dtype=np.float64)
+    covariance = (rows - mean).T @ (rows - mean) / len(rows)
+    share = _SHRINKAGE + (1 - _SHRINKAGE) * length / (n_faces + length)
+    covariance = (1 - share) * covariance + (share * np.trace(covariance) / length + 1e-6) * np.eye(length)
+    centring = np.c_[np.eye(length), -mean]
+    return centring.T @ np.linalg.solve(covariance, centring)
 
 
 @kernel
-def mahalanobis_distances(derivatives: Singles2, means: Singles2, whiteners: Singles3) -> Singles:
-    """Give the squared distance to the model at each offset at which a profile fits on its line, `(offsets, 2k)`."""
-    length, n_lines = means.shape
-    distances = np.empty((len(derivatives) - length + 1, n_lines), np.float32)
-    whitened = np.empty(n_lines, np.float32)
-    for offset in range(len(distances)):
-        profiles, total = profiles_at(derivatives, offset, length), distances[offset]
-        total[:] = 0
+def profile_costs(derivatives: Singles2, forms: Singles3) -> Singles:
+    """Give the cost at each offset at which a profile fits on its line, `(offsets, 2k)`."""
+    length, n_lines = len(forms) - 1, forms.shape[2]
+    costs = np.empty((len(derivatives) - length + 1, n_lines), np.float32)
+    for offset in range(len(costs)):
+        profiles, total = profiles_at(derivatives, offset, length), costs[offset]
+        for line in range(n_lines):
+            total[line] = forms[length, length, line]
         for row in range(length):
             for line in range(n_lines):
-                profiles[row, line] -= means[row, line]
-            whitened[:] = 0
+                total[line] += forms[length, row, line] * profiles[row, line]
             for column in range(row + 1):
                 for line in range(n_lines):
-                    whitened[line] += whiteners[row, column, line] * profiles[column, line]
-            for line in range(n_lines):
-                total[line] += whitened[line] ** 2
-    return distances
+                    total[line] += forms[row, column, line] * profiles[row, line] * profiles[column, line]
+    return costs
 
 
 @kernel
-def posterior_offsets(distances: Singles2, temperature: float) -> tuple[Floats, Floats]:
-    """Give the mean and variance of each line's offset, in samples, under p ∝ exp(−distance / 2 temperature)."""
-    n_offsets, n_lines = distances.shape
-    means, variances = np.empty(n_lines), np.empty(n_lines)
+def posterior_offsets(costs: Singles2, temperature: float, prior_variances: Floats1) -> tuple[Floats, Floats]:
+    """Give the mean and variance of each line's offset, in samples.
+
+    Its likelihood is exp(−cost / 2 temperature), and its prior a Gaussian around 0.
+    """
+    n_offsets, n_lines = costs.shape
+    means, variances, energies = np.empty(n_lines), np.empty(n_lines), np.empty(n_offsets)
     for line in range(n_lines):
-        least = distances[0, line]
+        least = np.inf
         for j in range(n_offsets):
-            least = min(least, distances[j, line])
+            energies[j] = (costs[j, line] / temperature + (j - n_offsets // 2) ** 2 / prior_variances[line]) / 2
+            least = min(least, energies[j])
         total = first = second = 0.0
         for j in range(n_offsets):
-            p, offset = np.exp((least - distances[j, line]) * np.float32(0.5 / temperature)), j - n_offsets // 2
+            p, offset = np.exp(np.float32(least - energies[j])), j - n_offsets // 2
             total, first, second = total + p, first + p * offset, second + p * offset**2
         means[line], variances[line] = first / total, second / total - (first / total) ** 2
     return means, variances
 
 
 @kernel
-def damped_offsets(distances: Singles2, dead_zone: float, longest: float) -> Floats:
+def damped_offsets(costs: Singles2, dead_zone: float, longest: float) -> Floats:
     """Give the published move to each line's best offset d: none up to `dead_zone`, then d/2, at most `longest`/2."""
-    n_offsets, n_lines = distances.shape
+    n_offsets, n_lines = costs.shape
     moves = np.empty(n_lines)
     for line in range(n_lines):
         best = n_offsets // 2
         for j in range(n_offsets):
-            if distances[j, line] < distances[best, line]:
+            if costs[j, line] < costs[best, line]:
                 best = j
         offset = best - n_offsets // 2
         moves[line] = 0.0 if abs(offset) <= dead_zone else min(max(offset, -longest), longest) / 2

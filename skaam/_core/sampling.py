@@ -6,6 +6,7 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
+from . import lanes
 from .jit import Floats, Floats2, Grey, Ints, Singles, inlined, kernel, reads, writes
 
 Pyramid: TypeAlias = Annotated[
@@ -19,14 +20,16 @@ It holds all levels' pixels; each level's `(offset, height, width)`; and the 2×
 _OutBytes: TypeAlias = Annotated[NDArray[np.uint8], writes(np.uint8, 1)]
 _LONGEST_STEP = 1.5  # pixels of a level between two samples; beyond it, the next level aliases less
 _SMALLEST_SIDE = 4
-_FRACTION_BITS = 24
+_RAMP = np.arange(lanes.WIDTH, dtype=np.float32)
 
 
 @kernel
 def build_pyramid(image: Grey, centre: complex, radius: float, finest_step: float) -> Pyramid:
     """Keep the square of `radius` around `centre`, with no more detail than samples `finest_step` apart can use."""
+    if min(image.shape) < 2:
+        raise ValueError("An image needs at least 2×2 pixels.")
     factor = 1
-    while finest_step > _LONGEST_STEP * factor and 2 * factor <= min(image.shape):
+    while finest_step > _LONGEST_STEP * factor and 4 * factor <= min(image.shape):
         factor *= 2
     left, width = _span(centre.real, radius, image.shape[1], factor)
     top, height = _span(centre.imag, radius, image.shape[0], factor)
@@ -58,9 +61,9 @@ def clamp(value: float, low: float, high: float) -> float:
 
 @inlined
 def _span(centre: float, radius: float, length: int, factor: int) -> tuple[int, int]:
-    """The first pixel, and the number of whole blocks of `factor` pixels, of a range inside the image."""
-    first = int(clamp(centre - radius, 0.0, float(length - factor)))
-    end = int(clamp(centre + radius + 1, float(first + factor), float(length)))
+    """The first pixel, and the number (at least 2) of whole blocks of `factor` pixels, of a range inside the image."""
+    first = int(clamp(centre - radius, 0.0, float(length - 2 * factor)))
+    end = int(clamp(centre + radius + 1, float(first + 2 * factor), float(length)))
     return first, (end - first) // factor
 
 
@@ -121,62 +124,51 @@ def locate(mapping: tuple[complex, complex, complex], point: complex) -> complex
 
 @inlined
 def bilinear(image: Any, point: complex) -> Any:
-    """Interpolate a 2-D array at x + iy. Outside it, the nearest edge continues."""
+    """Interpolate any 2-D array at x + iy. Outside it, the nearest edge continues."""
     height, width = image.shape
     x, y = clamp(point.real, 0.0, width - 1.0), clamp(point.imag, 0.0, height - 1.0)
-    left, top = int(x), int(y)
-    right, bottom = min(left + 1, width - 1), min(top + 1, height - 1)
-    return _blend(image, left, right, top, bottom, np.float32(x - left), np.float32(y - top))
-
-
-@inlined
-def _blend(image: Any, left: int, right: int, top: int, bottom: int, across: Any, down: Any) -> Any:
-    # Unsigned indices spare numba's test for negative ones.
-    x0, x1, y0, y1 = np.uint64(left), np.uint64(right), np.uint64(top), np.uint64(bottom)
-    a, b = np.float32(image[y0, x0]), np.float32(image[y0, x1])
-    c, d = np.float32(image[y1, x0]), np.float32(image[y1, x1])
+    left, top = np.uint64(x), np.uint64(y)  # unsigned, which spares numba's test for negative indices
+    right, bottom = np.uint64(min(int(x) + 1, width - 1)), np.uint64(min(int(y) + 1, height - 1))
+    across, down = np.float32(x - int(x)), np.float32(y - int(y))
+    a, b = np.float32(image[top, left]), np.float32(image[top, right])
+    c, d = np.float32(image[bottom, left]), np.float32(image[bottom, right])
     upper, lower = a + across * (b - a), c + across * (d - c)
     return upper + down * (lower - upper)
 
 
 @inlined
-def sample_line(image: Any, start: complex, step: complex, out: Singles) -> None:
-    """Fill `out` with `bilinear` samples from `start`, `step` apart."""
-    height, width = image.shape
-    end = start + step * len(out)
-    inside = 1 <= start.real < width - 2 and 1 <= end.real < width - 2
-    if inside and 1 <= start.imag < height - 2 and 1 <= end.imag < height - 2:
-        one = 1 << _FRACTION_BITS  # fixed point, and no clamping: the common case, and twice as fast
-        x, y, dx, dy = int(start.real * one), int(start.imag * one), int(step.real * one), int(step.imag * one)
-        for i in range(len(out)):
-            left, top = x >> _FRACTION_BITS, y >> _FRACTION_BITS
-            across, down = (
-                np.float32(x & (one - 1)) * np.float32(1 / one),
-                np.float32(y & (one - 1)) * np.float32(1 / one),
-            )
-            out[i] = _blend(image, left, left + 1, top, top + 1, across, down)
-            x, y = x + dx, y + dy
-    else:
-        for i in range(len(out)):
-            out[i] = bilinear(image, start + complex(step.real * i, step.imag * i))
+def sample_line(image: Any, start: complex, step: complex, out: Singles, first: int, count: int) -> None:
+    """Write `count` samples of a level, `step` apart, from the flat index `first` of `out`. `count` is at least 8."""
+    ramp = lanes.load(_RAMP, 0)
+    for block in range(0, count, lanes.WIDTH):
+        i = min(block, count - lanes.WIDTH)  # the last block overlaps the one before
+        along = ramp + i
+        levels = lanes.interpolate(image, along * step.real + start.real, along * step.imag + start.imag)
+        lanes.store(out, first + i, levels)
 
 
 @kernel
 def sample_frame(pyramid: Pyramid, scale: complex, shift: complex, height: int, width: int) -> Singles:
     """Resample a frame whose pixel x + iy lies at `scale * (x + iy) + shift` in the image."""
     image, mapping = choose_level(pyramid, abs(scale))
-    frame = np.empty((height, width), np.float32)
+    padded = max(width, lanes.WIDTH)
+    frame = np.empty((height, padded), np.float32)
     step = locate(mapping, scale) - locate(mapping, 0j)
     for y in range(height):
-        sample_line(image, locate(mapping, shift + scale * complex(0, y)), step, frame[y])
-    return frame
+        sample_line(image, locate(mapping, shift + scale * complex(0, y)), step, frame, y * padded, padded)
+    return frame if padded == width else frame[:, :width].copy()
 
 
 @kernel
 def sample_points(pyramid: Pyramid, points: Floats2, step: float) -> Singles:
     """Read the grey levels at `(n, 2)` points that lie about `step` apart."""
     image, mapping = choose_level(pyramid, step)
-    levels = np.empty(len(points), np.float32)
+    count = -(-len(points) // lanes.WIDTH) * lanes.WIDTH
+    xs, ys = np.empty(count, np.float32), np.empty(count, np.float32)
+    xs[len(points) :] = ys[len(points) :] = 0
     for i in range(len(points)):
-        levels[i] = bilinear(image, locate(mapping, complex(points[i, 0], points[i, 1])))
-    return levels
+        point = locate(mapping, complex(points[i, 0], points[i, 1]))
+        xs[i], ys[i] = point.real, point.imag
+    for i in range(0, count, lanes.WIDTH):
+        lanes.store(xs, i, lanes.interpolate(image, lanes.load(xs, i), lanes.load(ys, i)))
+    return xs[: len(points)]

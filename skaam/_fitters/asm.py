@@ -1,20 +1,20 @@
 """The active shape model."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, TypedDict
 
 import numpy as np
 
-from .._core.jit import Floats, Floats1, Floats2, Ints, Ints2, Singles, Singles2, Singles3, kernel
+from .._core.jit import Floats, Ints, Singles
 from .._core.pdm import fit_shape_model, match_model
-from .._core.procrustes import find_pose
+from .._core.procrustes import apply_pose, find_pose
 from .._core.profiles import (
     damped_offsets,
     fit_profiles,
     line_steps,
-    mahalanobis_distances,
     posterior_offsets,
-    profiles_at,
+    profile_costs,
     sample_derivatives,
     suggest_points,
 )
@@ -24,29 +24,35 @@ from .._estimator import check_choice, check_count, check_fraction
 from .._faces import public
 from .base import Fitter
 from .placement import Detector
+from .start import draw_starts, part_centres
 from .training import TrainingSet
 
-_LEVELS = ((32.0, 3), (48.0, 3), (72.0, 2), (108.0, 2))  # the object's size in pixels, and the iterations there
+_LEVELS = ((24.0, 1), (36.0, 3), (54.0, 2), (80.0, 2), (108.0, 1))  # the object's size in pixels, and the iterations
+_HYPOTHESES = (0.0, -1.5, 1.5)  # standard deviations along the first mode, which for faces is the turn of the head
 _FEWEST_SAMPLES, _MOST_SAMPLES = 400, 2000
+_N_REHEARSALS = 200
 _MAX_LENGTH = 100
-_TEMPERATURE = 1.0
+_DISPLACEMENT = 4  # how far off, in samples, the profiles lie that a point's own is told from
+_JITTER = 0.3  # samples
+_TEMPERATURE = 1.5  # neighbouring derivatives are less independent than the model takes them to be
 _LEAST_VARIANCE = 0.3  # squared samples
-_PRIOR = 1.0
-_JITTER = 0.3
+_PRIOR = 1.5
+_WINDOW = 3.0  # the variance of an offset's prior, over that seen in training
 _DEAD_ZONE, _LONGEST_MOVE = 0.5, 8.0  # the lecture's δ and d_max, in samples
 
 
 class Level(TypedDict):
     size: float
     n_iterations: int
-    means: Singles
-    whiteners: Singles
+    forms: Singles
+    offset_variances: Floats  # how far off each line's point tends to be on reaching this level
 
 
 class Profiles(TypedDict):
     neighbours: Ints
     search_length: int
     update: str
+    hypotheses: Floats  # (n, k, 2), in the frame of the mean shape
     levels: list[Level]
 
 
@@ -64,8 +70,9 @@ class ASMFitter(Fitter):
         Samples each side of a point in a search. It must exceed `profile_length`; the difference is how far a point
         can move in one iteration.
     update : {"posterior", "best"}, default="posterior"
-        "posterior" moves each point to the mean of its posterior, weighs it by that posterior's precision and adds a
-        Gaussian prior on the shape. "best" is the published rule: half-way to the best offset along the normal.
+        "posterior" searches across and along the outline, moves each point to the mean of its posterior, weighs it by
+        that posterior's precision and adds a Gaussian prior on the shape. "best" is the published rule: half-way to
+        the least Mahalanobis distance along the normal.
     {shared parameters}
 
     Attributes
@@ -120,69 +127,89 @@ class ASMFitter(Fitter):
 
     def _train(self, training: TrainingSet) -> None:
         self.shape_model_ = fit_shape_model(training.shapes, training.reference, self.f_v)
-        neighbours = outline_neighbours(training.scheme, training.reference)
-        views = training.draw_views(int(np.clip(len(training), _FEWEST_SAMPLES, _MOST_SAMPLES)))
-        views = np.union1d(views, training.known.argmax(axis=0)) if len(views) < len(training) else views
-        levels = []
-        for size, n_iterations in _LEVELS:
-            shapes = training.jitter(training.shapes[views], _JITTER / size, _JITTER / size, _JITTER / size)
-            sample = partial(self._training_profiles, training, neighbours, size)
-            profiles = training.map(sample, list(zip(views, shapes, strict=True)), "Learning profiles")
-            means, whiteners = fit_profiles(np.array(profiles), training.known[views])
-            levels.append(Level(size=size, n_iterations=n_iterations, means=means, whiteners=whiteners))
         self.profiles_ = Profiles(
-            neighbours=neighbours, search_length=int(self.search_length), update=self.update, levels=levels
+            neighbours=outline_neighbours(training.scheme, training.reference),
+            search_length=int(self.search_length),
+            update=self.update,
+            hypotheses=self._hypotheses(training),
+            levels=[],
+        )
+        # Rehearse the search on training faces, to see how far off the points are on reaching each level.
+        views = training.draw_views(_N_REHEARSALS)
+        shapes = draw_starts(training, views)
+        for size, n_iterations in _LEVELS:
+            steps = np.array([self._steps(points, size) for points in shapes])
+            offsets = (np.repeat(training.shapes[views] - shapes, 2, axis=1) * steps).sum(axis=2) / (steps**2).sum(
+                axis=2
+            )
+            variances = _WINDOW * np.mean(offsets**2, axis=0) + _LEAST_VARIANCE
+            level = Level(
+                size=size,
+                n_iterations=n_iterations,
+                forms=self._learn_forms(training, size),
+                offset_variances=variances,
+            )
+            self.profiles_["levels"].append(level)
+            shapes = np.array(
+                [self._refine(training.pyramids[v], s, [level]) for v, s in zip(views, shapes, strict=True)]
+            )
+
+    def _hypotheses(self, training: TrainingSet) -> Floats:
+        model, parts = self.shape_model_, training.scheme["parts"]
+        deviations = np.array(_HYPOTHESES if self.update == "posterior" else _HYPOTHESES[:1])
+        shapes = model["mean"] + np.outer(deviations * np.sqrt(model["variances"][0]), model["modes"][0])
+        centres = part_centres(training.reference, parts)
+        return np.array(
+            [apply_pose(s, *find_pose(part_centres(s, parts), centres)) for s in shapes.reshape(len(shapes), -1, 2)]
         )
 
-    def _training_profiles(
-        self, training: TrainingSet, neighbours: Ints, size: float, job: tuple[int, Floats]
-    ) -> Singles:
-        view, points = job
-        steps = line_steps(points, neighbours, abs(find_pose(training.reference, points)[0]) / size)
-        derivatives = sample_derivatives(training.pyramids[view], points, steps, self.profile_length)
-        return profiles_at(derivatives, 0, len(derivatives))
+    def _learn_forms(self, training: TrainingSet, size: float) -> Singles:
+        views = training.draw_views(int(np.clip(len(training), _FEWEST_SAMPLES, _MOST_SAMPLES)))
+        views = np.r_[views, training.known.argmax(axis=0)[~training.known[views].any(axis=0)]]
+        shapes = training.jitter(training.shapes[views], _JITTER / size, _JITTER / size, _JITTER / size)
+
+        def sample(row: int) -> Singles:
+            pyramid, half = training.pyramids[views[row]], self.profile_length + _DISPLACEMENT
+            return sample_derivatives(pyramid, shapes[row], self._steps(shapes[row], size), half)
+
+        derivatives = np.array(training.map(sample, range(len(views)), "Learning profiles"))
+        return fit_profiles(derivatives, 2 * self.profile_length, training.known[views], self.update == "posterior")
+
+    def _steps(self, points: Floats, size: float) -> Floats:
+        return line_steps(self.mean_shape_, points, self.profiles_["neighbours"], size)
 
     def _search(self, pyramid: Pyramid, start: Floats) -> Floats:
-        points, model, profiles = start, self.shape_model_, self.profiles_
-        for level in profiles["levels"]:
-            points = _search_level(
-                pyramid, points, model["mean"], model["modes"], model["variances"], profiles["neighbours"],
-                level["means"], level["whiteners"], level["size"], level["n_iterations"], profiles["search_length"],
-                profiles["update"] == "best", _TEMPERATURE, _LEAST_VARIANCE, _PRIOR
-            )  # fmt: skip
+        coarsest, *finer = self.profiles_["levels"]
+        pose = find_pose(self.mean_shape_, start)
+        tried = [self._refine(pyramid, apply_pose(shape, *pose), [coarsest]) for shape in self.profiles_["hypotheses"]]
+        return self._refine(pyramid, min(tried, key=lambda points: self._misfit(pyramid, points, finer[0])), finer)
+
+    def _follower(self) -> Callable[[Pyramid, Floats], Floats]:
+        return partial(self._refine, levels=self.profiles_["levels"][2:])
+
+    def _misfit(self, pyramid: Pyramid, points: Floats, level: Level) -> float:
+        """Sum the lines' costs, allowing each a sample's slack."""
+        derivatives = sample_derivatives(
+            pyramid, points, self._steps(points, level["size"]), len(level["forms"]) // 2 + 1
+        )
+        return -float(np.logaddexp.reduce(profile_costs(derivatives, level["forms"]) / (-2 * _TEMPERATURE)).sum())
+
+    def _refine(self, pyramid: Pyramid, points: Floats, levels: list[Level]) -> Floats:
+        model, profiles = self.shape_model_, self.profiles_
+        for level in levels:
+            for _ in range(level["n_iterations"]):
+                steps = self._steps(points, level["size"])
+                costs = profile_costs(
+                    sample_derivatives(pyramid, points, steps, profiles["search_length"]), level["forms"]
+                )
+                if profiles["update"] == "posterior":
+                    offsets, variances = posterior_offsets(costs, _TEMPERATURE, level["offset_variances"])
+                    weights, prior = 1 / (variances + _LEAST_VARIANCE), _PRIOR
+                else:
+                    offsets, weights, prior = damped_offsets(costs, _DEAD_ZONE, _LONGEST_MOVE), np.ones(len(steps)), 0.0
+                    offsets[1::2] = 0  # it searches along the normal only
+                targets, precisions = suggest_points(points, steps, offsets, weights)
+                points = match_model(
+                    model["mean"], model["modes"], model["variances"], points, targets, precisions, prior
+                )
         return points
-
-
-@kernel
-def _search_level(
-    pyramid: Pyramid,
-    start: Floats2,
-    mean: Floats1,
-    modes: Floats2,
-    variances: Floats1,
-    neighbours: Ints2,
-    means: Singles2,
-    whiteners: Singles3,
-    size: float,
-    n_iterations: int,
-    search_length: int,
-    published: bool,
-    _TEMPERATURE: float,
-    _LEAST_VARIANCE: float,
-    _PRIOR: float,
-) -> Floats:
-    points = start.copy()
-    weights = np.empty(2 * len(points))
-    for _ in range(n_iterations):
-        steps = line_steps(points, neighbours, abs(find_pose(mean.reshape(-1, 2), points)[0]) / size)
-        distances = mahalanobis_distances(sample_derivatives(pyramid, points, steps, search_length), means, whiteners)
-        if published:
-            offsets = damped_offsets(distances, _DEAD_ZONE, _LONGEST_MOVE)
-            offsets[1::2], weights[:] = 0.0, 1.0
-        else:
-            offsets, spreads = posterior_offsets(distances, _TEMPERATURE)
-            for line in range(len(weights)):
-                weights[line] = 1 / (spreads[line] + _LEAST_VARIANCE)
-        targets, precisions = suggest_points(points, steps, offsets, weights)
-        points = match_model(mean, modes, variances, points, targets, precisions, 0.0 if published else _PRIOR)
-    return points

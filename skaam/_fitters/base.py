@@ -86,6 +86,10 @@ class Fitter(RecordStep, ABC):
     def _search(self, pyramid: Pyramid, start: Floats) -> Floats:
         """Find finite `(k, 2)` points from the posed mean shape. It runs on several threads, so it changes nothing."""
 
+    def _follower(self) -> Callable[[Pyramid, Floats], Floats]:
+        """Make the search for one track. It starts from the last frame's points, so it can skip the coarse levels."""
+        return self._search
+
     def fit(self, X: Iterable[FaceLike], y: Any = None) -> Self:
         """Learn from those faces of `X` that carry landmarks. `y` is ignored."""
         self._check_parameters()
