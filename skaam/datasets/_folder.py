@@ -1,6 +1,7 @@
 """Any folder of images, with whatever landmarks and labels it holds."""
 
 import re
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -102,8 +103,9 @@ def _read_shapes(root: Path, files: list[Path], choice: PathLike | bool, **optio
                 warn_about([file], "Did not take found points as annotations (name the file in `landmarks` to do so)")
             else:
                 shapes[file] = read_records(file, **options)
-        except OtherContentError:
-            continue
+        except OtherContentError as error:
+            if re.search("landmark|point|coord", file.stem, re.IGNORECASE):
+                warnings.warn(f"Took no landmarks from {error}", stacklevel=3)
     if choice is not True and not shapes:
         raise ValueError(f"landmarks={str(choice)!r} matches no landmark file, in {root} or elsewhere.")
     return shapes

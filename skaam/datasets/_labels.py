@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -44,12 +45,14 @@ def find_label_table(candidates: Iterable[Path]) -> Table | None:
     for path in candidates:
         try:
             table = open_label_table(path)
-        except OtherContentError:
+        except OtherContentError as error:
+            if "label" in path.stem.lower():
+                warnings.warn(f"Took no labels from {error}", stacklevel=2)
             continue
         with blaming(path):
             if holds_predictions(table):
                 continue
-            if table.column(_LABEL_COLUMNS) is not None:
+            if gives_labels(table):
                 with_labels.append(table)
             elif table.column(["x0", "x00", "x1"]) is None:
                 with_subjects.append(table)
@@ -57,6 +60,10 @@ def find_label_table(candidates: Iterable[Path]) -> Table | None:
     if len(tables) > 1:
         raise ValueError(f"Both {tables[0].path} and {tables[1].path} hold labels. Choose one with `labels`.")
     return tables[0] if tables else None
+
+
+def gives_labels(table: Table) -> bool:
+    return table.column(_LABEL_COLUMNS) is not None
 
 
 def holds_predictions(table: Table) -> bool:
@@ -85,7 +92,7 @@ def read_tags(table: Table, index: Index) -> dict[Path, Tags]:
                 raise ValueError(f"line {number}: it disagrees with line {lines[path]} about {path.name}")
             else:
                 lines.setdefault(path, number)
-        if not tags:
+        if not tags and gives_labels(table):
             raise ValueError(f"none of its rows names an image of the set{f', such as {lost[0]}' if lost else ''}")
     warn_about(lost, f"Left out rows of {table.path} whose image was not found")
     for values in zip(*tags.values(), strict=True):
@@ -97,9 +104,11 @@ def _warn_of_near_twins(values: Iterable[str | None], source: Path) -> None:
     # They are not merged: in genetics, Aa and aa are two classes.
     spellings = defaultdict(set)
     for value in filter(None, values):
-        spellings[value.casefold().lstrip("0")].add(value)
+        spellings[column_key(value).lstrip("0") or value].add(value)
     twins = [" and ".join(sorted(forms)) for forms in spellings.values() if len(forms) > 1]
-    warn_about(twins, f"{source} has names that differ only in case or leading zeros, which are kept apart")
+    warn_about(
+        twins, f"{source} has names that differ only in case, punctuation or leading zeros, which are kept apart"
+    )
 
 
 def folder_labels(root: Path, paths: Sequence[Path]) -> dict[Path, str]:

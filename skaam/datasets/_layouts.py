@@ -11,7 +11,7 @@ from .._files import PathLike
 from ._ckplus import FRAME_NAME, annotations_among, class_of, load_ckplus
 from ._folder import load_folder
 from ._imm import IMM_NAME, load_imm
-from ._labels import find_label_table
+from ._labels import find_label_table, gives_labels
 from ._listing import images_among, list_files
 from ._muct import MUCT_TABLE, load_muct
 
@@ -52,7 +52,8 @@ def detect_layout(folder: PathLike) -> str:
     mostly_frames = 2 * len(frames) > len(images)
     if mostly_frames and annotations_among(files, "emotion"):
         return "ckplus"
-    if find_label_table(path for path in files if path.suffix.lower() == ".csv"):
+    table = find_label_table(path for path in files if path.suffix.lower() == ".csv")
+    if table and gives_labels(table):
         return "folder"
     if mostly_frames and all(class_of(frame, Path(folder)) for frame in frames):
         return "ckplus-classes"

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from io import StringIO
 from operator import itemgetter
@@ -18,6 +19,8 @@ _NUMBERED = re.compile(r"#? ?(?P<axis>[xyz])[ _.-]?0*(?P<point>[0-9]+)", re.IGNO
 _NAMED = re.compile(r"(?P<point>.+?)(?:[ _.-]|(?<=[0-9]))(?P<axis>[xyz])", re.IGNORECASE)
 _BOX_COLUMNS = (("boxleft", "boxx0"), ("boxtop", "boxy0"), ("boxright", "boxx1"), ("boxbottom", "boxy1"))
 _MUCT_HEADER = ["name", "tag", "x00", "y00"]
+_SUMMARY_ROWS = frozenset({"total", "totals", "sum", "mean", "average"})
+_UNIT = re.compile(r"\W*+(px|pixels?|[cmµ]m|units?)?\W*", re.IGNORECASE)
 _MIN_POINTS = 3  # x0, y0, x1, y1 alone is a box
 
 
@@ -36,12 +39,18 @@ def parse(path: Path) -> Iterator[Record]:
     zeros_are_missing = [title.lower() for title in table.header[:4]] == _MUCT_HEADER
     decimals, pick = _Decimals(table.separator), itemgetter(*numeric)
     for number, cells in table.rows(max(*numeric, name or 0) + 1):
+        image = text_in(cells, name)
+        if image and image.lower() in _SUMMARY_ROWS:
+            warnings.warn(f"{path}: left out line {number}, whose name {image!r} marks a summary.", stacklevel=2)
+            continue
+        if number == table.header_line + 1 and all(map(_UNIT.fullmatch, pick(cells))) and not image:
+            continue
         values = decimals.parse(pick(cells), number)
         points, box = values[: len(coordinates)].reshape(-1, 2), values[len(coordinates) :]
         if zeros_are_missing:
             points[~points.any(axis=1)] = np.nan
         given_box = None if np.isnan(box).all() else tuple(box.tolist())
-        yield Record(points, text_in(cells, name), given_box, text_in(cells, subject), place=f"line {number}")
+        yield Record(points, image, given_box, text_in(cells, subject), place=f"line {number}")
     decimals.check()
 
 
@@ -124,4 +133,4 @@ def render(records: list[Record]) -> Iterator[str]:
         )
         values = [*(record.box or [np.nan] * 4)] * boxes
         values += [np.nan] * 2 * count if record.points is None else record.points.ravel().tolist()
-        yield texts.getvalue() + ",".join(map(repr, values)).replace("nan", "") + "\n"
+        yield texts.getvalue() + ",".join(map(repr, values)).replace("nan", "NaN") + "\n"

@@ -89,8 +89,9 @@ class _Document:
         self._add(image._replace(box=box, place=self._place))
         self._in_box = True
         if "n_parts" in attributes:  # keeps the place of a point that is missing in every box
-            for name in _part_names(parse_count((self.parser.CurrentLineNumber, attributes["n_parts"]))):
-                self._part_id(name)
+            count = parse_count((self.parser.CurrentLineNumber, attributes["n_parts"]))
+            for index in range(count if count > len(self.part_ids) else 0):
+                self._part_id(str(index))
 
     def _end(self, tag: str) -> None:
         if tag == "box" and self._in_box:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._records import Points
-from ._text import shown
+from ._text import NOT_UTF8, shown
 
 _KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "a text"}
 
@@ -18,7 +18,7 @@ def load(path: Path) -> Any:
     except json.JSONDecodeError as error:
         raise ValueError(f"line {error.lineno}: it is not valid JSON ({error.msg})") from error
     except UnicodeDecodeError as error:
-        raise ValueError("it is not UTF-8 text. Save it again as UTF-8") from error
+        raise ValueError(NOT_UTF8) from error
     except RecursionError as error:
         raise ValueError("its JSON is nested too deeply") from error
 

@@ -29,7 +29,7 @@ def named_path(folder: Path, name: str) -> Path:
     path = folder / name
     if "\\" in name and not is_file(path):
         path = folder / name.replace("\\", "/")
-    return Path(os.path.realpath(path.parent), path.name) if ".." in path.parts else path
+    return Path(os.path.realpath(path.parent), path.name) if ".." in PureWindowsPath(name).parts else path
 
 
 def choose(candidates: list[Path], name: str) -> Path | None:

@@ -12,7 +12,7 @@ def parse(path: Path) -> Iterator[Record]:
     lines = content_lines(path)
     count = None
     for number, text in lines:
-        if header := re.fullmatch(r"n_points\s*:\s*([^{]*)(\{?)", text, re.IGNORECASE):
+        if header := re.fullmatch(r"n_points\s*:([^{]*+)(\{?)", text, re.IGNORECASE):
             count, promise = parse_count((number, header[1].strip())), number
         if text == "{" or (header and header[2]):
             break

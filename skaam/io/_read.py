@@ -70,6 +70,8 @@ def read_records(path: Path, *, y_up: bool = False, group: str | None = None) ->
     records, n_points = [], 0
     with blaming(path):
         check_file(path, landmark_format.max_bytes)
+        if not path.stat().st_size:
+            raise (OtherContentError if suffix in (".csv", ".json", ".xml") else ValueError)("it is empty")
         for record in landmark_format.parse(path):
             records.append(record._replace(frame="y_up") if y_up and suffix == ".csv" else record)
             n_points += _count(record)

@@ -2,13 +2,14 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from .._files import unguard_cell
 from ._records import OtherContentError
-from ._text import raw_lines
+from ._text import NOT_UTF8, raw_lines
 
 IMAGE_COLUMNS = (
     *("image", "file", "filename", "imagename", "imagefile", "imagefilename", "imagepath", "filepath", "path"),
@@ -25,7 +26,10 @@ class Table:
 
     def __init__(self, path: Path, is_header: Callable[[list[str]], bool], expected: str) -> None:
         self.path = path
-        for number, line in enumerate(islice(raw_lines(path), _MAX_TITLE_LINES), start=1):
+        # A table of notes need not be UTF-8 to be passed over. `rows` is strict.
+        for number, line in enumerate(islice(raw_lines(path, errors="replace"), _MAX_TITLE_LINES), start=1):
+            if "\0" in line:
+                raise ValueError(NOT_UTF8)
             for separator in _SEPARATORS:
                 try:
                     cells = [
@@ -48,8 +52,9 @@ class Table:
 
     def rows(self, n_cells: int) -> Iterator[tuple[int, list[str]]]:
         """Yield each row below the header, with its line number. A row must have at least `n_cells`."""
-        after_quote = re.compile(f'" +(?=[{self.separator}]|$)')
-        lines = (after_quote.sub('"', line) for line in islice(raw_lines(self.path), self.header_line, None))
+        # Strict parsing catches an unclosed quote, but would also refuse spaces after a closed one.
+        quoted = re.compile(f'("(?:[^"]++|"")*+")(?: +(?=[{self.separator}]|$))?')
+        lines = (quoted.sub(r"\1", line) for line in islice(raw_lines(self.path), self.header_line, None))
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
         width = max(index + 1 for index, cell in enumerate(self.header) if cell)
         number = self.header_line
@@ -70,7 +75,7 @@ class Table:
 
 def column_key(title: str) -> str:
     """Reduce `File name`, `file_name` and `FileName` to one form."""
-    return re.sub(r"[\W_]+", "", title.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", title).casefold())
 
 
 def text_in(cells: list[str], column: int | None) -> str | None:

@@ -12,6 +12,7 @@ import numpy as np
 from ._records import Points, Size, check_point_count
 
 MAX_LINE_LENGTH = 1_000_000
+NOT_UTF8 = "it is not UTF-8 text. Save it again as UTF-8"
 
 Line: TypeAlias = tuple[int, str]
 
@@ -20,16 +21,16 @@ _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?|[+-]?nan",
 _SIZE_NOTE = re.compile(r"image size (\d{1,9})x(\d{1,9})$")
 
 
-def raw_lines(path: Path) -> Iterator[str]:
+def raw_lines(path: Path, errors: str = "strict") -> Iterator[str]:
     """Yield every line, whatever its ending."""
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open(encoding="utf-8-sig", errors=errors) as file:
             for line in iter(partial(file.readline, MAX_LINE_LENGTH + 1), ""):
                 if len(line) > MAX_LINE_LENGTH:
                     raise ValueError(f"a line has more than {MAX_LINE_LENGTH:,} characters, which is skaam's limit")
                 yield line
     except UnicodeDecodeError as error:
-        raise ValueError("it is not UTF-8 text. Save it again as UTF-8") from error
+        raise ValueError(NOT_UTF8) from error
 
 
 def content_lines(path: Path, *, comments: bool = False) -> Iterator[Line]:
