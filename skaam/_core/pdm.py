@@ -104,20 +104,24 @@ def match_model(
             jacobian[4 + mode, i] = modes[mode, i]
 
     wanted = undo_pose(targets, scale, shift)
-    weighted = np.empty(jacobian.shape)
-    gradient = np.empty(n_unknowns)
-    gradient[:] = 0.0
+    own, cross, residuals = np.empty(2 * n_points), np.empty(2 * n_points), np.empty(2 * n_points)
     c, s = scale.real, scale.imag
-    for i in range(n_points):
-        a, h, d = precisions[i, 0], precisions[i, 1], precisions[i, 2]
-        xx = c * c * a + 2 * c * s * h + s * s * d  # Wᵢ in the model's frame
-        xy = c * s * (d - a) + (c * c - s * s) * h
-        yy = s * s * a - 2 * c * s * h + c * c * d
-        for row in range(n_unknowns):
-            across = xx * jacobian[row, 2 * i] + xy * jacobian[row, 2 * i + 1]
-            down = xy * jacobian[row, 2 * i] + yy * jacobian[row, 2 * i + 1]
-            weighted[row, 2 * i], weighted[row, 2 * i + 1] = across, down
-            gradient[row] += across * (wanted[i, 0] - shape[i, 0]) + down * (wanted[i, 1] - shape[i, 1])
+    for i in range(n_points):  # Wᵢ and rᵢ in the model's frame
+        xx, xy, yy = precisions[i, 0], precisions[i, 1], precisions[i, 2]
+        own[2 * i] = c * c * xx + 2 * c * s * xy + s * s * yy
+        own[2 * i + 1] = s * s * xx - 2 * c * s * xy + c * c * yy
+        cross[2 * i] = cross[2 * i + 1] = c * s * (yy - xx) + (c * c - s * s) * xy
+        residuals[2 * i], residuals[2 * i + 1] = wanted[i, 0] - shape[i, 0], wanted[i, 1] - shape[i, 1]
+    weighted, gradient = np.empty(jacobian.shape), np.empty(n_unknowns)
+    for row in range(n_unknowns):
+        for i in range(n_points):
+            x, y = jacobian[row, 2 * i], jacobian[row, 2 * i + 1]
+            weighted[row, 2 * i] = own[2 * i] * x + cross[2 * i] * y
+            weighted[row, 2 * i + 1] = own[2 * i + 1] * y + cross[2 * i + 1] * x
+        total = 0.0
+        for i in range(2 * n_points):
+            total += weighted[row, i] * residuals[i]
+        gradient[row] = total
 
     hessian = np.empty((n_unknowns, n_unknowns))
     for row in range(n_unknowns):

@@ -6,13 +6,13 @@ Line 2i runs along point i's normal, and line 2i + 1 along its outline. Lines ar
 import numpy as np
 
 from . import lanes
-from .jit import Floats, Floats1, Floats2, Ints2, Singles, Singles2, Singles3, kernel
+from .jit import Floats, Floats1, Floats2, Ints2, Singles, Singles2, Singles3, inlined, kernel
 from .procrustes import find_pose
 from .sampling import Pyramid, choose_level, locate, sample_line
 
 _FLAT = 0.25  # grey levels a sample: a fainter profile is noise, and fades to zeros
 _SHRINKAGE = 0.3
-_WIDTH = 3  # parallel lines that are averaged into one
+_HALF_WIDTH = 0.7  # samples
 
 
 @kernel
@@ -35,18 +35,15 @@ def sample_derivatives(pyramid: Pyramid, points: Floats2, steps: Floats2, half: 
     image, mapping = choose_level(pyramid, np.sqrt(steps[0, 0] ** 2 + steps[0, 1] ** 2))
     derivatives = np.empty((2 * half, len(steps)), np.float32)
     count = max(2 * half + 1, lanes.WIDTH)
-    levels = np.empty((_WIDTH, count), np.float32)
+    levels = np.empty((2, count), np.float32)
     for line in range(len(steps)):
         point, step = complex(points[line // 2, 0], points[line // 2, 1]), complex(steps[line, 0], steps[line, 1])
         along = locate(mapping, step) - locate(mapping, 0j)
-        for row in range(_WIDTH):
-            first = locate(mapping, point + step * complex(-half, row - _WIDTH // 2))
+        for row in range(2):  # one line each side of the point, to average out noise
+            first = locate(mapping, point + step * complex(-half, (2 * row - 1) * _HALF_WIDTH))
             sample_line(image, first, along, levels, row * count, count)
         for j in range(2 * half):
-            total = np.float32(0)
-            for row in range(_WIDTH):
-                total += levels[row, j + 1] - levels[row, j]
-            derivatives[j, line] = total / _WIDTH
+            derivatives[j, line] = (levels[0, j + 1] + levels[1, j + 1] - levels[0, j] - levels[1, j]) / np.float32(2)
     return derivatives
 
 
@@ -76,24 +73,24 @@ def fit_profiles(derivatives: Singles, length: int, known: np.ndarray, against_o
     """
     middle = (derivatives.shape[1] - length) // 2
     offsets = [middle, *(o for o in range(2 * middle + 1) if against_others and abs(o - middle) >= min(middle, 2))]
-    profiles = np.array([[profiles_at(lines, offset, length) for lines in derivatives] for offset in offsets])
-    profiles = np.ascontiguousarray(profiles.transpose(3, 0, 1, 2))
     forms = []
-    for line, rows in enumerate(profiles):
-        rows = rows[:, known[:, line // 2]]
-        form = _mahalanobis_form(rows[0], len(rows[0]))
+    for line in range(derivatives.shape[2]):
+        faces = np.ascontiguousarray(derivatives[known[:, line // 2], :, line].T)
+        own, *others = (profiles_at(faces, offset, length) for offset in offsets)
+        form = _mahalanobis_form(own, own.shape[1])
         if against_others:
-            form -= _mahalanobis_form(rows[1:].reshape(-1, length), len(rows[0]))
+            form -= _mahalanobis_form(np.hstack(others), own.shape[1])
         forms.append(np.tril(form) + np.tril(form, -1))
     return np.stack(forms, axis=-1, dtype=np.float32)
 
 
-def _mahalanobis_form(rows: Singles, n_faces: int) -> Floats:
-    length, mean = rows.shape[1], rows.mean(axis=0, dtype=np.float64)
-    covariance = (rows - mean).T @ (rows - mean) / len(rows)
+def _mahalanobis_form(columns: Singles, n_faces: int) -> Floats:
+    length, mean = len(columns), columns.mean(axis=1)
+    centred = columns - mean[:, None]
+    covariance = (centred @ centred.T).astype(np.float64) / columns.shape[1]
     share = _SHRINKAGE + (1 - _SHRINKAGE) * length / (n_faces + length)
     covariance = (1 - share) * covariance + (share * np.trace(covariance) / length + 1e-6) * np.eye(length)
-    centring = np.c_[np.eye(length), -mean]
+    centring = np.column_stack([np.eye(length), -mean])
     return centring.T @ np.linalg.solve(covariance, centring)
 
 
@@ -122,18 +119,31 @@ def posterior_offsets(costs: Singles2, temperature: float, prior_variances: Floa
     Its likelihood is exp(−cost / 2 temperature), and its prior a Gaussian around 0.
     """
     n_offsets, n_lines = costs.shape
-    means, variances, energies = np.empty(n_lines), np.empty(n_lines), np.empty(n_offsets)
+    energies, least, sums = np.empty(costs.shape), np.empty(n_lines), np.empty((3, n_lines))
+    least[:], sums[:] = np.inf, 0.0
+    for j in range(n_offsets):
+        for line in range(n_lines):
+            energy = (costs[j, line] / temperature + (j - n_offsets // 2) ** 2 / prior_variances[line]) / 2
+            energies[j, line], least[line] = energy, energy if energy < least[line] else least[line]
+    for j in range(n_offsets):
+        offset = j - n_offsets // 2
+        for line in range(n_lines):
+            p = _decay(energies[j, line] - least[line])
+            sums[0, line] += p
+            sums[1, line] += p * offset
+            sums[2, line] += p * offset * offset
+    means, variances = np.empty(n_lines), np.empty(n_lines)
     for line in range(n_lines):
-        least = np.inf
-        for j in range(n_offsets):
-            energies[j] = (costs[j, line] / temperature + (j - n_offsets // 2) ** 2 / prior_variances[line]) / 2
-            least = min(least, energies[j])
-        total = first = second = 0.0
-        for j in range(n_offsets):
-            p, offset = np.exp(np.float32(least - energies[j])), j - n_offsets // 2
-            total, first, second = total + p, first + p * offset, second + p * offset**2
-        means[line], variances[line] = first / total, second / total - (first / total) ** 2
+        means[line] = sums[1, line] / sums[0, line]
+        variances[line] = sums[2, line] / sums[0, line] - means[line] ** 2
     return means, variances
+
+
+@inlined
+def _decay(x: float) -> float:
+    """exp(−x) for x ≥ 0, to within 0.001, in a form that vectorises."""
+    x /= 8
+    return (1 / (1 + x * (1 + x * (1 / 2 + x / 6)))) ** 8
 
 
 @kernel

@@ -27,7 +27,7 @@ from .placement import Detector
 from .start import draw_starts, part_centres
 from .training import TrainingSet
 
-_LEVELS = ((24.0, 1), (36.0, 3), (54.0, 2), (80.0, 2), (108.0, 1))  # the object's size in pixels, and the iterations
+_LEVELS = ((24.0, 1), (36.0, 2), (54.0, 2), (80.0, 2), (108.0, 1))  # the object's size in pixels, and the iterations
 _HYPOTHESES = (0.0, -1.5, 1.5)  # standard deviations along the first mode, which for faces is the turn of the head
 _FEWEST_SAMPLES, _MOST_SAMPLES = 400, 2000
 _N_REHEARSALS = 200
