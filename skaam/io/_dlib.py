@@ -7,6 +7,7 @@ dlib reads whole numbers only, and passes over attributes that it does not know.
 import math
 from array import array
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from xml.parsers import expat
@@ -78,7 +79,7 @@ class _Document:
             if "width" in attributes and "height" in attributes:
                 width, height = map(round, self._numbers(attributes, "width", "height"))
                 size = (width, height) if min(width, height) > 0 else None
-            self._image = Record(None, attributes.get("file", "").strip() or None, size=size, place=self._place)
+            self._image = Record(None, _file_name(attributes), size=size, place=self._place)
             self._boxes_before_image = len(self.boxes)
 
     def _start_box(self, image: Record, attributes: dict[str, str]) -> None:
@@ -124,6 +125,13 @@ class _Document:
             return exact if exact and [round(value) for value in exact] == values else values
         except (KeyError, ValueError, OverflowError) as error:
             raise ValueError(f"{self._place}: expected numbers as {', '.join(names)} in {shown(attributes)}") from error
+
+
+def _file_name(attributes: dict[str, str]) -> str | None:
+    name = attributes.get("file", "")
+    with suppress(UnicodeError):  # dlib always declares ISO-8859-1, but writes a name's own bytes
+        name = name.encode("latin-1").decode("utf-8")
+    return name.strip() or None
 
 
 def _part_names(count: int) -> list[str]:

@@ -54,7 +54,8 @@ class Table:
         """Yield each row below the header, with its line number. A row must have at least `n_cells`."""
         # Strict parsing catches an unclosed quote, but would also refuse spaces after a closed one.
         quoted = re.compile(f'("(?:[^"]++|"")*+")(?: +(?=[{self.separator}]|$))?')
-        lines = (quoted.sub(r"\1", line) for line in islice(raw_lines(self.path), self.header_line, None))
+        body = islice(raw_lines(self.path), self.header_line, None)
+        lines = (quoted.sub(r"\1", line) if '" ' in line else line for line in body)
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
         width = max(index + 1 for index, cell in enumerate(self.header) if cell)
         number = self.header_line

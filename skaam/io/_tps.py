@@ -71,7 +71,7 @@ def render(records: list[Record]) -> Iterator[str]:
         _check_inside(known, record)
         # A bare shape with y down gets a height of its own, since −y would read as missing.
         width, height = record.size or map(math.ceil, known.max(axis=0, initial=0))
-        yield f"LM={len(points)}\n{format_points(np.nan_to_num((0, height) + points * (1, -1), nan=-1))}"
+        yield f"LM={len(points)}\n{format_points(np.where(np.isnan(points), -1, (0, height) + points * (1, -1)))}"
         if record.name:
             yield f"IMAGE={record.name}\n"
         yield f"ID={index}\n"

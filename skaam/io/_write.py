@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 
 from .._faces import Face, FittedFace, name_of
@@ -57,8 +58,8 @@ def write_landmarks(
     images = [face.image for face in listed if isinstance(face.image, (str, os.PathLike))]
     with whole_file(path, inputs=images) as file, blaming(path):
         check_totals(len(listed), sum(len(face.landmarks) for face in listed if face.landmarks is not None))
-        folder = path.parent.resolve()
-        records = [_to_record(face, index, folder) for index, face in enumerate(listed)]
+        route_to = cache(partial(_route, path.parent.resolve()))
+        records = [_to_record(face, index, route_to) for index, face in enumerate(listed)]
         if landmark_format.writes_size:
             records = [r._replace(size=_size_of(face) or image_size) for r, face in zip(records, listed, strict=True)]
         file.writelines(landmark_format.render(records))
@@ -66,15 +67,22 @@ def write_landmarks(
             raise ValueError(f"it would pass {landmark_format.max_bytes:,} bytes, which skaam could not read. Split it")
 
 
-def _to_record(face: Face | FittedFace, index: int, folder: Path) -> Record:
-    name = _relative_name(Path(face.image), folder) if isinstance(face.image, (str, os.PathLike)) else None
+def _to_record(face: Face | FittedFace, index: int, route_to: Callable[[str], str]) -> Record:
+    name = _relative_name(face.image, route_to) if isinstance(face.image, (str, os.PathLike)) else None
     box, subject = (face.box, face.subject) if isinstance(face, Face) else (None, None)
     return Record(face.landmarks, name, box, None if subject is None else str(subject), place=name_of(face, index))
 
 
-def _relative_name(image: Path, folder: Path) -> str:
-    image = image.parent.resolve() / image.name
-    name = Path(os.path.relpath(image, folder) if image.drive == folder.drive else image).as_posix()
+def _route(start: Path, folder: str) -> str:
+    end = Path(folder).resolve()
+    return (
+        "" if end == start else Path(os.path.relpath(end, start) if end.drive == start.drive else end).as_posix() + "/"
+    )
+
+
+def _relative_name(image: PathLike, route_to: Callable[[str], str]) -> str:
+    folder, file = os.path.split(image)
+    name = route_to(folder) + file
     if re.search("[\x00-\x1f\ud800-\udfff]", name):
         raise ValueError(f"the image name {name!r} has a control character or is not Unicode. Rename the image")
     return f"./{name}" if re.match(r'[\s#"]', name) else name  # or it would be stripped, or read as a comment

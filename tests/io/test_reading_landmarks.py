@@ -110,6 +110,22 @@ def test_dlib_boxes_may_lack_parts_or_be_ignored(read):
     assert (empty.landmarks, empty.box) == (None, (0, 0, 8, 8))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+def test_names_that_dlib_saved_keep_their_accents(read, encoding):
+    text = "<?xml version='1.0' encoding='ISO-8859-1'?>" + SAMPLES["b.xml"].replace("a.png", "é.png")
+    assert read("b.xml", text.encode(encoding))[0].image.name == "é.png"
+
+
+def test_two_images_with_the_stem_are_ambiguous_unless_one_is_named(tmp_path):
+    for name in ("a.jpg", "a.PNG"):
+        (tmp_path / name).touch()
+    (tmp_path / "a.pts").write_text(SAMPLES["a.pts"])
+    with pytest.raises(ValueError, match=r"a\.pts.*could be"):
+        read_landmarks(tmp_path / "a.pts")
+    (tmp_path / "b.csv").write_text(SAMPLES["b.csv"] + "a.jpg,1,2,3,4,5,6\n")
+    assert [face.image.name for face in read_landmarks(tmp_path / "b.csv")] == ["a.PNG", "a.jpg"]
+
+
 @pytest.mark.parametrize(
     "document",
     [
