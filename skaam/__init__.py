@@ -20,7 +20,7 @@ _HOMES = {
     "ShapePCA": "_features.shape",
     "TextureDescriptor": "_features.descriptor",
     "TextureNormalizer": "_features.texture",
-    "load_pretrained": "_recipes",
+    "load_pretrained": "_pretrained",
     "make_expression_pipeline": "_recipes",
 }
 _SUBMODULES = ("datasets", "io", "metrics", "plot")

@@ -1,9 +1,12 @@
 """The one gradient descriptor: eight orientation channels, blurred, sampled on a grid, normalised and square-rooted."""
 
+from typing import Any
+
 import numpy as np
 
 from . import lanes
 from .jit import Floats2, OutSingles2, Singles, Singles2, Singles3, inlined, kernel
+from .procrustes import undo_pose
 from .sampling import Pyramid, clamp, sample_frame
 
 N_ORIENTATIONS = lanes.WIDTH
@@ -12,6 +15,7 @@ _DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], dtype=np.float32)
 _NEIGHBOUR_COSINE = np.float32(np.cos(_ANGLES[1]))
 _NOISE_FLOOR = 0.5  # of a cell's summed channels, so that a flat patch gives zeros and not amplified noise
 _MAX_FRAME = 2048
+_RADIUS, _WIDEST_SIGMA = 3, 1.6  # of one pass of the blur, in entries of the maps
 
 
 @kernel
@@ -46,35 +50,38 @@ def orientation_maps(frame: Singles2, sigma: float) -> Singles:
 
 @inlined
 def _blur(maps: Singles, sigma: float) -> None:
-    """Blur in place, with zeros beyond the edge."""
+    """Blur in place, with zeros beyond the edge. A fixed number of taps is fastest, so a wide blur takes several."""
     height, width, n = maps.shape
-    radius = int(2 * sigma + 0.5)
-    taps = np.empty(radius + 1, np.float32)
-    total = 0.0
-    for t in range(radius + 1):
-        taps[t] = np.exp(-0.5 * (t / sigma) ** 2)
-        total += taps[t] * (2 if t else 1)
-    for t in range(radius + 1):
-        taps[t] /= total
-    line = np.empty((width + 2 * radius) * n, np.float32)
-    rows = np.empty((height + 2 * radius) * width * n, np.float32)
+    n_passes = int((sigma / _WIDEST_SIGMA) ** 2) + 1
+    decay = np.exp(-0.5 * n_passes / sigma**2)
+    middle = 1 / (1 + 2 * (decay + decay**4 + decay**9))
+    taps = (
+        lanes.splat(middle),
+        lanes.splat(middle * decay),
+        lanes.splat(middle * decay**4),
+        lanes.splat(middle * decay**9),
+    )
+    line = np.empty((width + 2 * _RADIUS) * n, np.float32)
+    rows = np.empty((height + 2 * _RADIUS) * width * n, np.float32)
     line[:] = 0
-    rows[: radius * width * n] = 0
-    rows[(radius + height) * width * n :] = 0
-    for i in range(height):
-        for j in range(width):
-            lanes.store(line, (radius + j) * n, lanes.load(maps, (i * width + j) * n))
-        _convolve(line, radius * n, n, taps, rows, (radius + i) * width * n, width)
-    _convolve(rows, radius * width * n, width * n, taps, maps, 0, height * width)
+    rows[: _RADIUS * width * n] = 0
+    rows[(_RADIUS + height) * width * n :] = 0
+    for _ in range(n_passes):
+        for i in range(height):
+            for j in range(width):
+                lanes.store(line, (_RADIUS + j) * n, lanes.load(maps, (i * width + j) * n))
+            _convolve(line, N_ORIENTATIONS, taps, rows, (_RADIUS + i) * width * n, width)
+        _convolve(rows, width * n, taps, maps, 0, height * width)
 
 
 @inlined
-def _convolve(source: Singles, first: int, stride: int, taps: Singles, out: Singles, start: int, count: int) -> None:
+def _convolve(source: Singles, stride: int, taps: Any, out: Singles, start: int, count: int) -> None:
     for j in range(count):
-        centre = first + j * N_ORIENTATIONS
+        centre = _RADIUS * stride + j * N_ORIENTATIONS
         value = lanes.load(source, centre) * taps[0]
-        for t in range(1, len(taps)):
-            value += (lanes.load(source, centre - t * stride) + lanes.load(source, centre + t * stride)) * taps[t]
+        value += (lanes.load(source, centre - stride) + lanes.load(source, centre + stride)) * taps[1]
+        value += (lanes.load(source, centre - 2 * stride) + lanes.load(source, centre + 2 * stride)) * taps[2]
+        value += (lanes.load(source, centre - 3 * stride) + lanes.load(source, centre + 3 * stride)) * taps[3]
         lanes.store(out, start + j * N_ORIENTATIONS, value)
 
 
@@ -107,24 +114,30 @@ def describe_points(maps: Singles3, points: Floats2, n_cells: int, spacing: floa
 
 
 @kernel
+def upright_maps(
+    pyramid: Pyramid, points: Floats2, step: complex, margin: float, sigma: float
+) -> tuple[Singles, complex]:
+    """Give the maps of a frame that holds the image's `points` and a `margin` of its own pixels, and its origin.
+
+    The frame's pixel x + iy lies at `step * (x + iy) + origin`.
+    """
+    upright = undo_pose(points, step, 0j)
+    left = top = np.inf
+    right = bottom = -np.inf
+    for p in range(len(points)):
+        left, right = min(left, upright[p, 0]), max(right, upright[p, 0])
+        top, bottom = min(top, upright[p, 1]), max(bottom, upright[p, 1])
+    margin += sigma + 2
+    width = int(clamp(right - left + 2 * margin + 2, 4.0, _MAX_FRAME))
+    height = int(clamp(bottom - top + 2 * margin + 2, 4.0, _MAX_FRAME))
+    origin = step * complex(left - margin, top - margin)
+    return orientation_maps(sample_frame(pyramid, step, origin, height, width), sigma), origin
+
+
+@kernel
 def describe_upright(
     pyramid: Pyramid, points: Floats2, step: complex, n_cells: int, spacing: float, sigma: float, out: OutSingles2
 ) -> None:
     """Describe the image's `points` in a frame whose pixels lie `step` apart, so that its angle is upright there."""
-    inverse = step.conjugate() * (1 / (step.real**2 + step.imag**2))
-    upright = np.empty(points.shape)
-    left = top = np.inf
-    right = bottom = -np.inf
-    for p in range(len(points)):
-        point = complex(points[p, 0], points[p, 1]) * inverse
-        upright[p, 0], upright[p, 1] = point.real, point.imag
-        left, right = min(left, point.real), max(right, point.real)
-        top, bottom = min(top, point.imag), max(bottom, point.imag)
-    margin = spacing * (n_cells - 1) / 2 + sigma + 2
-    for p in range(len(points)):
-        upright[p, 0] -= left - margin
-        upright[p, 1] -= top - margin
-    width = int(clamp(right - left + 2 * margin + 2, 4.0, _MAX_FRAME))
-    height = int(clamp(bottom - top + 2 * margin + 2, 4.0, _MAX_FRAME))
-    frame = sample_frame(pyramid, step, step * complex(left - margin, top - margin), height, width)
-    describe_points(orientation_maps(frame, sigma), upright, n_cells, spacing, out)
+    maps, origin = upright_maps(pyramid, points, step, spacing * (n_cells - 1) / 2, sigma)
+    describe_points(maps, undo_pose(points, step, origin), n_cells, spacing, out)

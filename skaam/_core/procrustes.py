@@ -118,7 +118,7 @@ def as_complex(points: Floats) -> np.ndarray:
 
 def as_points(numbers: np.ndarray) -> Floats:
     """Undo `as_complex`."""
-    return np.stack([numbers.real, numbers.imag], axis=-1)
+    return np.array(numbers, dtype=np.complex128, order="C")[..., None].view(np.float64)
 
 
 def to_tangent_plane(aligned: Floats, mean: Floats) -> Floats:

@@ -110,6 +110,9 @@ class ProcrustesAligner(FeatureStep):
         flat = validate_data(
             self, _flattened(X), reset=reset, dtype=np.float64, order="C", ensure_all_finite="allow-nan"
         )
+        return self._as_shapes(flat)
+
+    def _as_shapes(self, flat: Floats) -> Floats:
         if flat.shape[1] % 2 or flat.shape[1] < 6:
             raise ValueError(
                 f"A flat shape is x0, y0, x1, y1, … for 3 or more points, but X has {flat.shape[1]} feature(s)."

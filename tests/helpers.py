@@ -1,0 +1,32 @@
+"""What several test files share."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from skimage.transform import SimilarityTransform
+
+ROOT = Path(__file__).parents[1]
+
+
+def run_python(*arguments, cwd=None, check=True, **environment):
+    """Run a new interpreter that imports this checkout."""
+    environment = {**os.environ, "PYTHONPATH": str(ROOT), "MPLBACKEND": "agg", **environment}
+    result = subprocess.run(
+        [sys.executable, *map(str, arguments)], cwd=cwd, env=environment, capture_output=True, text=True, check=False
+    )
+    assert not check or result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
+def random_similarity(rng):
+    return SimilarityTransform(scale=rng.uniform(0.2, 5), rotation=rng.uniform(-3, 3), translation=rng.normal(0, 50, 2))
+
+
+def random_shapes(n=30, k=9, seed=0):
+    """Variations on one shape, each in a pose of its own."""
+    rng = np.random.default_rng(seed)
+    base = rng.normal(size=(k, 2))
+    return np.array([random_similarity(rng)(base + rng.normal(0, 0.08, (k, 2))) for _ in range(n)])
