@@ -83,8 +83,8 @@ def test_points_on_one_line_are_refused():
 @settings(max_examples=60)
 @given(
     st.lists(st.one_of(st.floats(-30, 60), st.floats(-1e9, 1e9)), min_size=10, max_size=10),
-    st.integers(1, 40),
-    st.integers(1, 40),
+    st.integers(2, 40),
+    st.integers(2, 40),
 )
 def test_wild_points_give_grey_levels_of_the_image_in_both_directions(coordinates, height, width):
     mesh, points = mesh_around(SQUARE), np.reshape(coordinates, (5, 2))

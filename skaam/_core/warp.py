@@ -8,7 +8,7 @@ from scipy.spatial import Delaunay, QhullError
 
 from .jit import Floats, Floats2, Grey, Ints, Ints2, Singles, inlined, kernel, reads
 from .procrustes import find_pose
-from .sampling import Pyramid, bilinear, build_pyramid, choose_level, clamp, locate
+from .sampling import Pyramid, build_pyramid, clamp, locate, sample_points
 
 Owners: TypeAlias = Annotated[NDArray[np.int32], reads(np.int32, 2)]
 
@@ -78,27 +78,38 @@ def _rasterize(vertices: Floats2, triangles: Ints2, height: int, width: int) -> 
 
 
 @kernel
-def warp_frame(pyramid: Pyramid, points: Floats2, vertices: Floats2, triangles: Ints2, owners: Owners) -> Singles:
-    """Fill a mesh's frame from the image in which its vertices lie at `points`. Pixels outside the mesh are 0."""
-    image, mapping = choose_level(pyramid, abs(find_pose(vertices, points)[0]))
-    affines = np.empty((len(triangles), 3), np.complex128)  # a pixel lies at origin + x × across + y × down
+def map_pixels(points: Floats2, vertices: Floats2, triangles: Ints2, owners: Owners) -> Floats:
+    """Give W(pixel; points), `(height × width, 2)`: where each pixel lies when the mesh's vertices lie at `points`.
+
+    It is linear in `points`, so a movement of the vertices gives its derivative. Pixels outside the mesh get 0.
+    """
+    affines = np.empty((len(triangles) + 1, 3), np.complex128)  # across, down and origin, as `locate` takes them
+    affines[0, 0] = affines[0, 1] = affines[0, 2] = 0j
     for t in range(len(triangles)):
         a, b, c = _corners(vertices, triangles, t)
         p, q, r = _corners(points, triangles, t)
-        p, q, r = locate(mapping, p), locate(mapping, q), locate(mapping, r)
         inverse_area = 1 / _cross(b - a, c - a)
         across = ((q - p) * (c - a).imag - (r - p) * (b - a).imag) * inverse_area
         down = ((r - p) * (b - a).real - (q - p) * (c - a).real) * inverse_area
-        affines[t, 0], affines[t, 1], affines[t, 2] = p - across * a.real - down * a.imag, across, down
-    frame = np.empty(owners.shape, np.float32)
+        affines[t + 1, 0], affines[t + 1, 1], affines[t + 1, 2] = across, down, p - across * a.real - down * a.imag
+    height, width = owners.shape
+    places = np.empty((height, width, 2))
+    for y in range(height):
+        for x in range(width):
+            row = np.uint32(owners[y, x] + 1)
+            place = locate((affines[row, 0], affines[row, 1], affines[row, 2]), complex(x, y))
+            places[y, x, 0], places[y, x, 1] = place.real, place.imag
+    return places.reshape(-1, 2)
+
+
+@kernel
+def warp_frame(pyramid: Pyramid, points: Floats2, vertices: Floats2, triangles: Ints2, owners: Owners) -> Singles:
+    """Fill a mesh's frame from the image in which its vertices lie at `points`. Pixels outside the mesh are 0."""
+    step = abs(find_pose(vertices, points)[0])
+    frame = sample_points(pyramid, map_pixels(points, vertices, triangles, owners), step).reshape(owners.shape)
     for y in range(owners.shape[0]):
         for x in range(owners.shape[1]):
-            if owners[y, x] < 0:
-                frame[y, x] = 0
-            else:
-                own = np.uint32(owners[y, x])
-                affine = affines[own, 1], affines[own, 2], affines[own, 0]
-                frame[y, x] = bilinear(image, locate(affine, complex(x, y)))
+            frame[y, x] = frame[y, x] if owners[y, x] >= 0 else 0
     return frame
 
 
