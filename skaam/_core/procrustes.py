@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .jit import Floats, Floats1, Floats2, Floats3, kernel
+from .jit import Floats, Floats1, Floats2, Floats3, Ints1, kernel
 
 Pose: TypeAlias = tuple[complex, complex]
 
@@ -68,6 +68,15 @@ def undo_pose(points: Floats2, scale: complex, shift: complex) -> Floats:
     """Map points by the inverse of a pose."""
     inverse = scale.conjugate() * (1 / (scale.real**2 + scale.imag**2))
     return apply_pose(points, inverse, -shift * inverse)
+
+
+@kernel
+def take_points(points: Floats2, chosen: Ints1) -> Floats:
+    """`points[chosen]`, which numba compiles slowly."""
+    taken = np.empty((len(chosen), 2))
+    for i in range(len(chosen)):
+        taken[i, 0], taken[i, 1] = points[chosen[i], 0], points[chosen[i], 1]
+    return taken
 
 
 @kernel

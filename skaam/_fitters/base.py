@@ -100,7 +100,7 @@ class Fitter(RecordStep, ABC):
         with single_threaded_blas():
             training = load_training_set(as_faces(X), self._RESOLUTION, rng, self.n_jobs, self.verbose)
             placement, box_errors = learn_placement(
-                training, true_poses(training)[: len(training.faces)], self.detector
+                training, true_poses(training, training.shapes[: len(training.faces)]), self.detector
             )
             self.__dict__.pop("confidence_", None)  # an interrupted refit must not pass for a model
             self.mean_shape_, self.scheme_, self.placement_ = training.reference, training.scheme, placement

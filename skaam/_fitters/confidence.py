@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from .._core.errors import FAILURE, mean_distances, object_sizes
 from .._core.gradients import N_ORIENTATIONS, describe_upright
 from .._core.jit import Floats, Floats2, Ints, Ints1, Singles, kernel
-from .._core.procrustes import apply_pose, find_pose
+from .._core.procrustes import apply_pose, find_pose, take_points
 from .._core.regression import apply_linear, fit_ridge
 from .._core.sampling import Pyramid, build_pyramid
 from .._core.schemes import spread_points
@@ -44,9 +44,7 @@ def confidence_of(model: Confidence, reference: Floats, pyramid: Pyramid, points
 
 @kernel
 def _describe(pyramid: Pyramid, reference: Floats2, points: Floats2, chosen: Ints1) -> Singles:
-    places = np.empty((len(chosen), 2))
-    for i in range(len(chosen)):
-        places[i, 0], places[i, 1] = points[chosen[i], 0], points[chosen[i], 1]
+    places = take_points(points, chosen)
     features = np.empty((len(chosen), _CELLS**2 * N_ORIENTATIONS), np.float32)
     describe_upright(pyramid, places, find_pose(reference, points)[0] * (1 / _SIZE), _CELLS, _SPACING, _SIGMA, features)
     return features.reshape(-1)

@@ -37,17 +37,20 @@ def part_centres(shapes: Floats, parts: list[list[int]]) -> Floats:
     return np.stack([shapes[..., part, :].mean(axis=-2) for part in parts], axis=-2)
 
 
-def true_poses(training: TrainingSet) -> list[Pose]:
-    """Give the pose that a perfect start would find in each view."""
+def true_poses(training: TrainingSet, shapes: Floats) -> list[Pose]:
+    """Give the pose that a perfect start would find for each shape."""
     centres = part_centres(training.reference, training.scheme["parts"])
-    return [find_pose(centres, target) for target in part_centres(training.shapes, training.scheme["parts"])]
+    return [find_pose(centres, target) for target in part_centres(shapes, training.scheme["parts"])]
+
+
+def aligned_to_centres(training: TrainingSet, shapes: Floats) -> Floats:
+    """Give the perfect start for each shape."""
+    return np.array([apply_pose(training.reference, *pose) for pose in true_poses(training, shapes)])
 
 
 def draw_starts(training: TrainingSet, views: np.ndarray) -> Floats:
     """Draw starts such as new photos get: the reference shape, aligned to slightly wrong centres."""
-    scales, shifts = np.array(true_poses(training))[views].T
-    posed = as_points(scales[:, None] * as_complex(training.reference) + shifts[:, None])
-    return training.jitter(posed, *_STAGE_NOISE)
+    return training.jitter(aligned_to_centres(training, training.shapes[views]), *_STAGE_NOISE)
 
 
 def learn_start(training: TrainingSet, box_errors: np.ndarray) -> Start:
@@ -60,7 +63,7 @@ def learn_start(training: TrainingSet, box_errors: np.ndarray) -> Start:
 
     views = training.draw_views(int(np.clip(_SAMPLES_A_VIEW * len(training), _FEWEST_SAMPLES, _MOST_SAMPLES)))
     targets = as_complex(part_centres(training.shapes, training.scheme["parts"]))[views]
-    scales, shifts = np.array(true_poses(training))[views].T
+    scales, shifts = np.array(true_poses(training, training.shapes))[views].T
     growth, offset = rng.choice(box_errors, len(views)).T
     scales, shifts = scales * growth, shifts + scales * offset
     noise = np.outer(_BOX_NOISE, rng.uniform(0.3, 1.3, len(views)))

@@ -1,0 +1,234 @@
+"""Cascaded regression."""
+
+from collections.abc import Callable
+from functools import partial
+from numbers import Real
+from operator import itemgetter
+from typing import Any, NamedTuple, TypedDict
+
+import numpy as np
+
+from .._core.gradients import N_ORIENTATIONS, describe_points, upright_maps
+from .._core.jit import Floats, Floats2, Ints, Ints1, Singles, Singles1, Singles3, kernel
+from .._core.network import BATCH, Int8s2, Int8s4, Network, apply_network, compact, expand, fit_network
+from .._core.procrustes import as_complex, as_points, find_pose, take_points, undo_pose
+from .._core.sampling import Pyramid, distorted
+from .._core.schemes import spread_points
+from .._faces import public
+from .base import Fitter
+from .placement import Detector
+from .start import aligned_to_centres
+from .training import TrainingSet
+
+
+class _Plan(NamedTuple):
+    size: float  # of the object in the frame, in pixels
+    spacings: tuple[float, ...]  # between a descriptor's cells, in each stage that uses the frame
+    most_points: int
+    n_units: int
+    with_jaw: bool
+
+
+_PLANS = (_Plan(48, (5,), 24, 32, True), _Plan(80, (5.5, 4), 100, 16, True), _Plan(144, (5, 3.5), 100, 16, False))
+_CELLS, _SIGMA = 4, 2.0
+_SAMPLES_A_VIEW, _FEWEST_SAMPLES, _MOST_SAMPLES = 12, 1500, 20000
+_EPOCHS, _FEWEST_STEPS = 3, 60
+_STRETCH = 0.06  # of the images, as the standard deviation of an affine map's entries
+_START_NOISE = (0.015, 0.03, 0.035)
+_SWAPPED = 0.5  # the share of samples that take another's error after each stage
+_ERRORS_LEFT = (0.5, 0.38, 0.33, 0.3, 0.3, 0.3)  # of the start's, at least, on entering each later stage
+
+
+class Stage(TypedDict):
+    spacing: float
+    network: Network
+
+
+class Level(TypedDict):
+    size: float
+    points: Ints  # those that are described; every stage moves them all
+    stages: list[Stage]
+
+
+@public
+class CascadeFitter(Fitter):
+    """Cascaded regression: move all points at once by what the gradients around them predict, from coarse to fine.
+
+    It is the most accurate fitter and the fastest. It needs no tuning, from a few dozen training images to thousands.
+
+    Parameters
+    ----------
+    effort : float, default=1.0
+        Scales the number of perturbed training samples, and with it the training's time and memory.
+        A search takes no longer.
+    {shared parameters}
+
+    Attributes
+    ----------
+    mean_shape_ : array of shape (k, 2)
+        The mean shape, centred, with a longer side of 1.
+
+    Examples
+    --------
+    >>> from skaam import CascadeFitter
+    >>> from skaam.datasets import make_faces
+    >>> faces = make_faces().data
+    >>> CascadeFitter().fit(faces[:-7]).predict(faces[-7:]).shape
+    (7, 68, 2)
+    """
+
+    _RESOLUTION = _PLANS[-1].size
+
+    def __init__(
+        self,
+        *,
+        effort: float = 1.0,
+        detector: Detector = "auto",
+        on_failure: str = "raise",
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: bool | None = None,
+    ) -> None:
+        super().__init__(
+            detector=detector, on_failure=on_failure, n_jobs=n_jobs, random_state=random_state, verbose=verbose
+        )
+        self.effort = effort
+
+    def _check_parameters(self) -> None:
+        if not isinstance(self.effort, Real) or not 0 < self.effort <= 100:
+            raise ValueError(f"effort must be a number above 0 and at most 100, but is {self.effort!r}.")
+
+    def _train(self, training: TrainingSet) -> None:
+        count = np.clip(_SAMPLES_A_VIEW * len(training), _FEWEST_SAMPLES, _MOST_SAMPLES) * self.effort
+        samples = _Samples(training, max(int(count), 100))
+        floors = iter(samples.mean_error() * np.array(_ERRORS_LEFT))
+        self.levels_: list[Level] = []
+        for plan in _PLANS:
+            candidates = np.setdiff1d(
+                np.arange(len(training.reference)), [] if plan.with_jaw else training.scheme["jaw"]
+            )
+            points = candidates[spread_points(training.reference[candidates], plan.most_points)]
+            self.levels_.append(Level(size=float(plan.size), points=points, stages=[]))
+            for spacing in plan.spacings:
+                network = samples.learn_stage(plan, points, spacing)
+                self.levels_[-1]["stages"].append(Stage(spacing=float(spacing), network=network))
+                samples.renew_errors(next(floors))
+
+    def _search(self, pyramid: Pyramid, start: Floats) -> Floats:
+        return self._refine(pyramid, start, self.levels_)
+
+    def _follower(self) -> Callable[[Pyramid, Floats], Floats]:
+        return partial(self._refine, levels=self.levels_[1:])
+
+    def _refine(self, pyramid: Pyramid, points: Floats, levels: list[Level]) -> Floats:
+        for level in levels:
+            chosen, stages = level["points"], level["stages"]
+            frame = _frame(pyramid, self.mean_shape_, points, chosen, level["size"], stages[0]["spacing"])
+            for stage in stages:
+                points = _step(*frame, self.mean_shape_, points, chosen, stage["spacing"], *_weights(stage["network"]))
+        return points
+
+
+_weights = itemgetter("local", "local_scales", "local_biases", "joint", "joint_scales", "joint_biases")
+
+
+class _Samples:
+    """Stretched views of the training faces, each with the points that the cascade has reached so far."""
+
+    def __init__(self, training: TrainingSet, count: int) -> None:
+        self.training, rng = training, training.rng
+        views = training.draw_views(count)
+        stretches = np.eye(2) + _STRETCH * rng.standard_normal((count, 2, 2)) * [[1, 0.4], [0.4, 1]]
+        self.pyramids = [distorted(training.pyramids[v], stretch) for v, stretch in zip(views, stretches, strict=True)]
+        self.truth, self.known = training.shapes[views] @ stretches.transpose(0, 2, 1), training.known[views]
+        badness = np.exp(rng.normal(0, 0.5, count))  # a few starts are far worse than most
+        self.points = training.jitter(aligned_to_centres(training, self.truth), *np.outer(_START_NOISE, badness))
+
+    def _scales(self) -> np.ndarray:
+        return np.array([[find_pose(self.training.reference, points)[0]] for points in self.points])
+
+    def _errors(self) -> np.ndarray:
+        return as_complex(self.points - self.truth) / self._scales()
+
+    def mean_error(self) -> float:
+        return float(np.abs(self._errors()).mean())
+
+    def learn_stage(self, plan: _Plan, chosen: Ints, spacing: float) -> Network:
+        reference, count = self.training.reference, len(self.points)
+        descriptors = np.empty((count, len(chosen), _CELLS**2 * N_ORIENTATIONS), np.int8)
+        deviations = np.empty((count, reference.size), np.float32)
+
+        def describe(row: int) -> None:
+            frame = _frame(self.pyramids[row], reference, self.points[row], chosen, plan.size, spacing)
+            found, deviations[row] = _inputs(*frame, reference, self.points[row], chosen, spacing)
+            descriptors[row] = compact(found)
+
+        self.training.map(describe, range(count), "Learning a stage")
+        n_steps = max(_EPOCHS * count // BATCH, _FEWEST_STEPS)
+        moves = as_points(-self._errors())
+        network = fit_network(descriptors, deviations, moves, self.known, plan.n_units, n_steps, self.training.rng)
+        weights = _weights(network)
+        moves = np.array(
+            [
+                apply_network(expand(d), e, *weights)[: reference.size]
+                for d, e in zip(descriptors, deviations, strict=True)
+            ]
+        )
+        self.points = self.points + as_points(as_complex(moves.astype(float).reshape(count, -1, 2)) * self._scales())
+        return network
+
+    def renew_errors(self, least: float) -> None:
+        """Give the next stage errors such as new faces have: a stage fits its own training faces too well."""
+        rng, errors = self.training.rng, self._errors()
+        errors = np.where(rng.random((len(errors), 1)) < _SWAPPED, rng.permutation(errors), errors)
+        errors *= max(1.0, least / (np.abs(errors).mean() + 1e-12))
+        self.points = self.truth + as_points(errors * self._scales())
+
+
+@kernel
+def _frame(
+    pyramid: Pyramid, reference: Floats2, points: Floats2, chosen: Ints1, size: float, spacing: float
+) -> tuple[Singles, complex, complex]:
+    """Give the orientation maps around the chosen points, and the pose from their frame to the image."""
+    step = find_pose(reference, points)[0] * (1 / size)
+    maps, origin = upright_maps(pyramid, take_points(points, chosen), step, spacing * (_CELLS - 1) / 2, _SIGMA)
+    return maps, step, origin
+
+
+@kernel
+def _inputs(
+    maps: Singles3, step: complex, origin: complex, reference: Floats2, points: Floats2, chosen: Ints1, spacing: float
+) -> tuple[Singles, Singles]:
+    """Give the descriptors, and the shape's deviation from the mean, from which a stage learns what is plausible."""
+    descriptors = np.empty((len(chosen), _CELLS**2 * N_ORIENTATIONS), np.float32)
+    describe_points(maps, undo_pose(take_points(points, chosen), step, origin), _CELLS, spacing, descriptors)
+    scale, shift = find_pose(reference, points)
+    shape, deviation = undo_pose(points, scale, shift), np.empty(points.size, np.float32)
+    for i in range(len(points)):
+        deviation[2 * i], deviation[2 * i + 1] = shape[i, 0] - reference[i, 0], shape[i, 1] - reference[i, 1]
+    return descriptors, deviation
+
+
+@kernel
+def _step(
+    maps: Singles3,
+    step: complex,
+    origin: complex,
+    reference: Floats2,
+    points: Floats2,
+    chosen: Ints1,
+    spacing: float,
+    local: Int8s4,
+    local_scales: Singles1,
+    local_biases: Singles1,
+    joint: Int8s2,
+    joint_scales: Singles1,
+    joint_biases: Singles1,
+) -> Floats:
+    descriptors, deviation = _inputs(maps, step, origin, reference, points, chosen, spacing)
+    moves = apply_network(descriptors, deviation, local, local_scales, local_biases, joint, joint_scales, joint_biases)
+    scale, moved = find_pose(reference, points)[0], np.empty(points.shape)
+    for i in range(len(points)):
+        move = scale * complex(moves[2 * i], moves[2 * i + 1])
+        moved[i, 0], moved[i, 1] = points[i, 0] + move.real, points[i, 1] + move.imag
+    return moved
