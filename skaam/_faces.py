@@ -120,6 +120,13 @@ class FittedFace(_Record):
 FaceLike: TypeAlias = Face | ImageLike
 
 
+def unannotated(face: Face) -> Face:
+    """Copy only what a search may see: the image and the box. It skips the checks that `face` has passed."""
+    bare = object.__new__(Face)
+    vars(bare).update(image=face.image, landmarks=None, box=face.box, subject=None, neutral=None)
+    return bare
+
+
 def name_of(face: _Record, index: int | None = None) -> str:
     """Name a face for a message: by its file if it has one, and by its place in `X` if not."""
     if isinstance(face.image, (str, os.PathLike)):

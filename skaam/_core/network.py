@@ -47,7 +47,7 @@ def expand(descriptors: Int8) -> Singles:
 
 def fit_network(
     descriptors: Int8,
-    extra: Floats,
+    extra: Singles,
     moves: Floats,
     known: np.ndarray,
     n_units: int,
@@ -93,10 +93,16 @@ def fit_network(
         gradients = [batch.transpose(0, 2, 1) @ gates, gates.sum(axis=1), hidden.T @ slopes, slopes.sum(axis=0)]
         pace = min((step + 1) / _WARM_UP, 1) * (1 - step / n_steps)
         for parameter, gradient, moment in zip(parameters, gradients, moments, strict=True):
-            _adam(parameter.ravel(), gradient.ravel(), *moment, pace * (_WIDE_RATE if parameter is joint else _RATE))
+            _adam(
+                parameter.ravel(),
+                gradient.ravel(),
+                moment[0],
+                moment[1],
+                pace * (_WIDE_RATE if parameter is joint else _RATE),
+            )
 
     joint[n_hidden:] /= extra_spread
-    return _quantised(local * gain, local_bias[:, 0], mean, joint * spread, joint_bias * spread)
+    return _quantised(local * gain, local_bias[:, 0], mean, joint * np.float32(spread), joint_bias * np.float32(spread))
 
 
 def _quantised(local: Singles, local_bias: Singles, mean: Singles, joint: Singles, joint_bias: Singles) -> Network:

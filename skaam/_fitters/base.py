@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from os import PathLike
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -15,22 +16,23 @@ from .._core.jit import Floats, Grey
 from .._core.procrustes import Pose, apply_pose, find_pose
 from .._core.sampling import Pyramid, build_pyramid
 from .._estimator import check_choice
-from .._faces import Box, Face, FaceLike, FittedFace, as_faces, name_of, naming
+from .._faces import Box, Face, FaceLike, FittedFace, as_faces, name_of, naming, unannotated
 from .._images import ImageError, ImageLike, load_grey
 from .._parallel import map_faces, single_threaded_blas
 from ..metrics import landmark_error
-from .confidence import CONFIDENT, confidence_of, learn_confidence
-from .detection import Candidate
+from .confidence import confidence_of, learn_confidence
+from .detection import Candidate, tiles
 from .placement import Detector, box_around, find_candidates, learn_placement, place
 from .records import RecordStep
+from .selection import Fit, distinct_fits, main_fit
 from .start import find_start, learn_start, true_poses
 from .tracking import track
 from .training import REACH, TrainingSet, load_training_set
 
 _Result = TypeVar("_Result")
 
-_LEAST_CONFIDENCE = 0.1  # for a detected box, when no sweep finds a better one
-_SAME_OBJECT = 0.4  # object sizes between two centres
+_SLACK = 0.25  # object sizes that the start may move before the crop is taken again
+_TILED_PIXELS = 160  # along the image's shorter side
 
 SHARED_PARAMETERS = """detector : "auto", "face", None or callable, default="auto"
         Where to start in a face that has no box. "face" is the Viola-Jones detector, and `None` the whole image.
@@ -44,15 +46,6 @@ SHARED_PARAMETERS = """detector : "auto", "face", None or callable, default="aut
         Seeds the training. Searches are not random.
     verbose : bool or None, default=None
         Whether to show progress. `None` shows it on a terminal when the work is long."""
-
-
-class Fit(NamedTuple):
-    """One search, in the image's coordinates."""
-
-    pyramid: Pyramid
-    start: Floats
-    points: Floats
-    confidence: float
 
 
 class Fitter(RecordStep, ABC):
@@ -146,14 +139,8 @@ class Fitter(RecordStep, ABC):
         """Find all the faces in a photo, largest first, as `Face`s with boxes that `transform` can take."""
         check_is_fitted(self)
         with naming(Face(image)):
-            fits = [fit for fits in self._detected_fits(load_grey(image)) for fit in fits]
-        poses: list[Pose] = []
-        for fit in sorted(fits, key=lambda fit: -fit.confidence):
-            scale, centre = find_pose(self.mean_shape_, fit.start)
-            is_new = all(abs(centre - c) > _SAME_OBJECT * max(abs(scale), abs(s)) for s, c in poses)
-            if fit.confidence >= CONFIDENT and is_new:
-                poses.append((scale, centre))
-        poses.sort(key=lambda pose: -abs(pose[0]))
+            fits = distinct_fits(chain.from_iterable(self._detected_fits(load_grey(image))))
+        poses = [find_pose(self.mean_shape_, fit.start) for fit in fits]
         return [Face(image, box=box_around(self.placement_["given"], pose)) for pose in poses]
 
     def _stacked(self, X: Iterable[FaceLike], field: str) -> Floats:
@@ -168,7 +155,7 @@ class Fitter(RecordStep, ABC):
             check_is_fitted(self)
         task = partial(self._report, report, on_failure or self.on_failure)
         # Annotations stay behind: no search can read them, and no worker is sent them.
-        jobs = [(index, Face(face.image, box=face.box)) for index, face in enumerate(faces)]
+        jobs = [(index, unannotated(face)) for index, face in enumerate(faces)]
         return map_faces(task, jobs, n_jobs=self.n_jobs, verbose=self.verbose, label="Searching")
 
     def _report(
@@ -187,25 +174,29 @@ class Fitter(RecordStep, ABC):
         """Search in the box, or else find the largest confident face with the cheapest sweep that has one."""
         if box is not None:
             return self._fit_from(image, place(self.placement_["given"], Candidate(box)))
-        best = None
-        for fits in self._detected_fits(image):
-            for fit in fits:
-                if fit.confidence >= CONFIDENT:
-                    return fit
-                best = fit if best is None or fit.confidence > best.confidence else best
-        doubtful = best is not None and best.confidence < _LEAST_CONFIDENCE and self.placement_["source"] == "face"
-        return None if doubtful else best
+        return main_fit(self._detected_fits(image), must_be_likely=self.placement_["source"] == "face")
 
     def _detected_fits(self, image: Grey) -> Iterator[Iterator[Fit]]:
+        guess = partial(place, self.placement_["detected"])
         for candidates in find_candidates(image, self.placement_["source"], self.detector):
-            yield (self._fit_from(image, place(self.placement_["detected"], candidate)) for candidate in candidates)
+            yield (self._fit_from(image, guess(candidate)) for candidate in candidates)
+        if self.placement_["source"] == "face":  # the detector misses turned faces that the start can still find
+            yield iter([self._fit_from(image, self._best_start(image, map(guess, tiles(image))))])
+
+    def _best_start(self, image: Grey, guesses: Iterable[Pose]) -> Pose:
+        pyramid = build_pyramid(image, 0j, np.inf, min(image.shape) / _TILED_PIXELS)
+        poses = [find_start(self.start_, pyramid, guess) for guess in guesses]
+        return max(poses, key=lambda pose: self._confidence(pyramid, apply_pose(self.mean_shape_, *pose)))
 
     def _fit_from(self, image: Grey, guess: Pose) -> Fit:
         """Search from a pose that is as rough as a box's."""
-        pose = find_start(self.start_, self._pyramid(image, guess), guess)
-        pyramid, start = self._pyramid(image, pose), apply_pose(self.mean_shape_, *pose)
+        pyramid = self._pyramid(image, guess)
+        pose = find_start(self.start_, pyramid, guess)
+        if abs(pose[1] - guess[1]) + abs(abs(pose[0]) - abs(guess[0])) > _SLACK * abs(guess[0]):
+            pyramid = self._pyramid(image, pose)
+        start = apply_pose(self.mean_shape_, *pose)
         points = self._search(pyramid, start)
-        return Fit(pyramid, start, points, self._confidence(pyramid, points))
+        return Fit(pyramid, start, points, partial(self._confidence, pyramid, points))
 
     def _search_from_guess(self, pyramid: Pyramid, guess: Floats) -> Floats:
         pose = find_start(self.start_, pyramid, find_pose(self.mean_shape_, guess))

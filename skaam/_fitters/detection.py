@@ -1,4 +1,8 @@
-"""Candidate boxes from scikit-image's Viola-Jones cascade, cheapest search first."""
+"""Candidate boxes from scikit-image's Viola-Jones cascade, cheapest search first.
+
+The cascade runs at its own window size on shrunken copies of the image, one scale a call. Large faces then cost
+little, the caller can stop at the first good one, and the result does not depend on the cascade's threads.
+"""
 
 from collections.abc import Iterator
 from functools import cache
@@ -7,11 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.jit import Grey
-from .._core.sampling import build_pyramid, sample_frame
+from .._core.sampling import Pyramid, build_pyramid, sample_frame
 from .._faces import Box
 
 _WINDOW = 24
-_MAX_SIDE = 1600  # pixels of a searched copy, which bounds the time on a panorama
+_SCALE_FACTOR = 1.2
+_MARGIN = 0.12  # of the shorter side, so that the window can cover a face that fills the image
+_TILE_SIDES, _MOST_TILES = (0.9, 0.65, 0.47, 0.33), 20
+_MAX_PIXELS = 1_000_000  # of a searched copy, which bounds the time on a panorama
 
 
 class Candidate(NamedTuple):
@@ -20,18 +27,20 @@ class Candidate(NamedTuple):
 
 
 class Sweep(NamedTuple):
-    smallest: float  # faces from this share of the image's shorter side
-    largest: float
-    scale_factor: float
-    votes: int
+    largest: float  # faces from this share of the image's shorter side
+    smallest: float
+    stride: int  # pixels of the window
     tilt: float = 0.0
 
 
-LARGE = Sweep(smallest=0.25, largest=1.2, scale_factor=1.2, votes=2)
-MEDIUM = Sweep(smallest=0.1, largest=1.2, scale_factor=1.15, votes=2)
-SMALL = Sweep(smallest=0.03, largest=0.12, scale_factor=1.2, votes=3)
-TILTED = tuple(Sweep(0.15, 1.2, 1.15, 2, np.radians(degrees)) for degrees in (25, -25))
-ALL_SWEEPS = (LARGE, MEDIUM, *TILTED, SMALL)
+ALL_SWEEPS = (
+    Sweep(1.05, 0.2, 2),
+    Sweep(1.0, 0.2, 1),
+    Sweep(1.0, 0.2, 1, 0.45),
+    Sweep(1.0, 0.2, 1, -0.45),
+    Sweep(0.19, 0.1, 1),
+    Sweep(0.09, 0.04, 2),
+)
 
 
 @cache
@@ -42,27 +51,40 @@ def _cascade() -> Any:
     return feature.Cascade(data.lbp_frontal_face_cascade_filename())
 
 
-def sweep_for_faces(image: Grey, sweeps: tuple[Sweep, ...] = ALL_SWEEPS) -> Iterator[list[Candidate]]:
-    """Yield each sweep's candidates, largest first. Stop iterating to spare the slower sweeps."""
-    height, width = image.shape
-    centre, side = complex(width - 1, height - 1) / 2, min(height, width)
+def sweep_for_faces(image: Grey, sweeps: tuple[Sweep, ...]) -> Iterator[Iterator[Candidate]]:
+    """Yield each sweep's candidates, largest first. Nothing is searched before it is asked for."""
     for sweep in sweeps:
-        step = max(sweep.smallest * side / _WINDOW, max(height, width) / _MAX_SIDE, 0.75)
-        # A margin lets the window cover a face that fills the image.
-        rows, columns = int((height + 0.1 * side) / step), int((width + 0.1 * side) / step)
-        largest = min(int(sweep.largest * side / step), rows, columns)
-        if largest <= _WINDOW:
-            continue
-        scale = step * np.exp(1j * sweep.tilt)
-        shift = centre - scale * complex(columns - 1, rows - 1) / 2
-        frame = sample_frame(build_pyramid(image, centre, np.inf, step), scale, shift, rows, columns)
-        found = _cascade().detect_multi_scale(
-            frame, sweep.scale_factor, 1, (_WINDOW, _WINDOW), (largest, largest), min_neighbor_number=sweep.votes
+        yield _sweep(image, sweep)
+
+
+def _sweep(image: Grey, sweep: Sweep) -> Iterator[Candidate]:
+    height, width = image.shape
+    side, centre = min(height, width), complex(width - 1, height - 1) / 2
+    extent = complex(width + _MARGIN * side, height + _MARGIN * side)
+    finest = max(sweep.smallest * side / _WINDOW, np.sqrt(extent.real * extent.imag / _MAX_PIXELS), 0.8)
+    step = sweep.largest * side / _WINDOW
+    pyramid = build_pyramid(image, centre, np.inf, finest)
+    while step >= finest:
+        yield from _scan(pyramid, centre, extent, step, sweep)
+        step /= _SCALE_FACTOR
+
+
+def _scan(pyramid: Pyramid, centre: complex, extent: complex, step: float, sweep: Sweep) -> Iterator[Candidate]:
+    rows, columns = round(extent.imag / step), round(extent.real / step)
+    scale = step * np.exp(1j * sweep.tilt)
+    shift = centre - scale * complex(columns - 1, rows - 1) / 2
+    frame = sample_frame(pyramid, scale, shift, rows, columns)
+    sizes = (_WINDOW, _WINDOW), (_WINDOW + 1, _WINDOW + 1)
+    for window in _cascade().detect_multi_scale(frame, 2, sweep.stride, *sizes, min_neighbor_number=1):
+        middle, half = shift + scale * complex(window["c"] + _WINDOW / 2, window["r"] + _WINDOW / 2), step * _WINDOW / 2
+        yield Candidate((middle.real - half, middle.imag - half, middle.real + half, middle.imag + half), sweep.tilt)
+
+
+def tiles(image: Grey) -> Iterator[Candidate]:
+    """Cover the image with large, overlapping boxes."""
+    height, width = image.shape
+    for side in min(height, width) * np.array(_TILE_SIDES):
+        xs, ys = (
+            np.linspace(0, end - side, min(int(4 * (end / side - 1)) + 2, _MOST_TILES)) for end in (width, height)
         )
-        candidates = []
-        for window in sorted(found, key=lambda window: -window["width"]):
-            middle = shift + scale * complex(window["c"] + window["width"] / 2, window["r"] + window["height"] / 2)
-            half = step * window["width"] / 2
-            box = (middle.real - half, middle.imag - half, middle.real + half, middle.imag + half)
-            candidates.append(Candidate(box, sweep.tilt))
-        yield candidates
+        yield from (Candidate((x, y, x + side, y + side)) for x in xs for y in ys)

@@ -1,6 +1,7 @@
 """Where the object sits in a box: in the user's boxes, and in what the detector finds."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
@@ -9,7 +10,7 @@ from .._core.jit import Floats, Grey
 from .._core.procrustes import Pose
 from .._faces import Box, as_box
 from .._images import load_grey
-from .detection import ALL_SWEEPS, LARGE, MEDIUM, Candidate, Sweep, sweep_for_faces
+from .detection import ALL_SWEEPS, Candidate, Sweep, sweep_for_faces
 from .training import TrainingSet
 
 Detector: TypeAlias = str | Callable[[Grey], Any] | None
@@ -43,7 +44,7 @@ def box_around(relative: Floats, pose: Pose) -> Box:
 
 def find_candidates(
     image: Grey, source: str, detector: Detector, sweeps: tuple[Sweep, ...] = ALL_SWEEPS
-) -> Iterator[list[Candidate]]:
+) -> Iterator[Iterable[Candidate]]:
     """Yield lists of boxes to try, until the caller is content."""
     if source == "face":
         yield from sweep_for_faces(image, sweeps)
@@ -85,11 +86,13 @@ def _detect(training: TrainingSet, poses: Sequence[Pose], detector: Detector) ->
 
     def match(row: int) -> Candidate | None:
         scale, centre = poses[row]
-        for candidates in find_candidates(load_grey(training.faces[row].image), source, detector, (LARGE, MEDIUM)):
-            best = min(candidates, key=lambda candidate: _mismatch(candidate.box, abs(scale), centre), default=None)
-            if best and _mismatch(best.box, abs(scale), centre) < (np.inf if source == "callable" else 0.7):
-                return best
-        return None
+        image = load_grey(training.faces[row].image)
+        share = abs(scale) / min(image.shape)  # only sizes near the annotated one need be searched
+        sweeps = tuple(Sweep(min(2 * share, 1.05), 0.8 * share, stride) for stride in (2, 1))
+        candidates = chain.from_iterable(find_candidates(image, source, detector, sweeps))
+        if source == "callable":
+            return min(candidates, key=lambda candidate: _mismatch(candidate.box, abs(scale), centre), default=None)
+        return next((candidate for candidate in candidates if _mismatch(candidate.box, abs(scale), centre) < 0.6), None)
 
     if detector is not None:
         rows = training.rng.permutation(len(poses))[:_DETECTED_IMAGES].tolist()
