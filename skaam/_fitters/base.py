@@ -22,7 +22,7 @@ from .._parallel import map_faces, single_threaded_blas
 from ..metrics import landmark_error
 from .confidence import confidence_of, learn_confidence
 from .detection import Candidate, tiles
-from .placement import Detector, box_around, find_candidates, learn_placement, place
+from .placement import Detector, box_around, detection, find_candidates, learn_placement, place
 from .records import RecordStep
 from .selection import Fit, distinct_fits, main_fit
 from .start import find_start, learn_start, true_poses
@@ -174,13 +174,16 @@ class Fitter(RecordStep, ABC):
         """Search in the box, or else find the largest confident face with the cheapest sweep that has one."""
         if box is not None:
             return self._fit_from(image, place(self.placement_["given"], Candidate(box)))
-        return main_fit(self._detected_fits(image), must_be_likely=self.placement_["source"] == "face")
+        return main_fit(
+            self._detected_fits(image), must_be_likely=detection(self.placement_, self.detector)[0] == "face"
+        )
 
     def _detected_fits(self, image: Grey) -> Iterator[Iterator[Fit]]:
-        guess = partial(place, self.placement_["detected"])
-        for candidates in find_candidates(image, self.placement_["source"], self.detector):
+        source, relative = detection(self.placement_, self.detector)
+        guess = partial(place, relative)
+        for candidates in find_candidates(image, source, self.detector):
             yield (self._fit_from(image, guess(candidate)) for candidate in candidates)
-        if self.placement_["source"] == "face":  # the detector misses turned faces that the start can still find
+        if source == "face":  # the detector misses turned faces that the start can still find
             yield iter([self._fit_from(image, self._best_start(image, map(guess, tiles(image))))])
 
     def _best_start(self, image: Grey, guesses: Iterable[Pose]) -> Pose:

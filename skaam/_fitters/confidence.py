@@ -52,7 +52,7 @@ def _describe(pyramid: Pyramid, reference: Floats2, points: Floats2, chosen: Int
 
 def learn_confidence(training: TrainingSet, search: Callable[[Pyramid, Floats], Floats]) -> Confidence:
     """Learn it for a fitter whose `search` takes a roughly placed reference shape to its result."""
-    n_made_up = int(np.clip(_MADE_UP_A_VIEW * len(training), _FEWEST_MADE_UP, _MOST_MADE_UP))
+    n_made_up = int(np.clip(_MADE_UP_A_VIEW * len(training), _FEWEST_MADE_UP, max(_MOST_MADE_UP, len(training) // 4)))
     made_up_views, made_up = _made_up_fits(training, n_made_up)
     searched_views, starts = _near_and_far_starts(training, n_made_up // 3)
     clutter = _clutter(training.rng)

@@ -35,6 +35,12 @@ def place(relative: Floats, candidate: Candidate) -> Pose:
     return complex(real, imaginary) * max(x1 - x0, y1 - y0) * turn, complex(x0 + x1, y0 + y1) / 2 + offset * turn
 
 
+def detection(placement: Placement, detector: Detector) -> tuple[str, Floats]:
+    """Give the source of boxes, and the pose in them. A detector that was set after training gives a user's boxes."""
+    source = "callable" if callable(detector) else {"face": "face", None: "image"}.get(detector, placement["source"])
+    return source, placement["detected"] if source == placement["source"] else placement["given"]
+
+
 def box_around(relative: Floats, pose: Pose) -> Box:
     """Give the square box in which `pose` has the typical size and place."""
     side = abs(pose[0]) / float(np.hypot(*relative[:2]))

@@ -61,7 +61,9 @@ def learn_start(training: TrainingSet, box_errors: np.ndarray) -> Start:
     steps = (np.arange(_GRID) + 0.5) / _GRID * 1.15 - 0.075
     anchors = low + np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2) * (high - low)
 
-    views = training.draw_views(int(np.clip(_SAMPLES_A_VIEW * len(training), _FEWEST_SAMPLES, _MOST_SAMPLES)))
+    views = training.draw_views(
+        int(np.clip(_SAMPLES_A_VIEW * len(training), _FEWEST_SAMPLES, max(_MOST_SAMPLES, len(training))))
+    )
     targets = as_complex(part_centres(training.shapes, training.scheme["parts"]))[views]
     scales, shifts = np.array(true_poses(training, training.shapes))[views].T
     growth, offset = rng.choice(box_errors, len(views)).T
