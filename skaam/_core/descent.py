@@ -5,7 +5,7 @@ r = f − μ − M b is what the warped image's features f differ by from those 
 A step has 4 + m numbers: growth and turn, shift in x and y, and the change in b.
 """
 
-from typing import Annotated, TypeAlias, TypedDict
+from typing import Annotated, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +40,14 @@ class Level(TypedDict):
     stiffness: Floats  # τ / Λ, (m,)
     directions: Singles  # JᵀΣ⁻¹, (4 + m, d)
     inverse_hessian: Floats  # (JᵀΣ⁻¹J + τ Λ⁻¹)⁻¹
+
+
+class Descent(NamedTuple):
+    """The search at one level."""
+
+    path: Floats  # (n, k, 2), from the start on
+    costs: Floats  # (n,)
+    appearance: Floats  # the last shape's appearance parameters
 
 
 def step_motions(shape_model: Subspace) -> Floats:
@@ -167,10 +175,10 @@ def _descend(
     return path[:count], costs[:count], kept
 
 
-def descend(level: Level, shape_model: Subspace, pyramid: Pyramid, start: Floats) -> tuple[Floats, Floats, Floats]:
-    """Step while the cost falls. Give the shapes from `start` on, their costs, and the last one's appearance."""
-    return _descend(
+def descend(level: Level, shape_model: Subspace, pyramid: Pyramid, start: Floats) -> Descent:
+    """Step from `start` while the cost falls."""
+    return Descent(*_descend(
         pyramid, start, shape_model["mean"], shape_model["modes"], shape_model["variances"], pack(level["template"]),
         level["n_iterations"], level["mean"], level["coupling"], level["modes"], level["shares"], level["noise"],
-        level["stiffness"], level["directions"], level["inverse_hessian"]
-    )  # fmt: skip
+        level["stiffness"], level["directions"], level["inverse_hessian"],
+    ))  # fmt: skip

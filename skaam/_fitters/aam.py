@@ -1,13 +1,12 @@
 """The active appearance model."""
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from sklearn.utils import Bunch
 
-from .._core.descent import descend
+from .._core.descent import N_POSE, Descent, descend, take_step
 from .._core.jit import Floats, Grey
 from .._core.pdm import decompose, fit_shape_model
 from .._core.sampling import Pyramid
@@ -34,7 +33,7 @@ _PLANS = {
     "intensity": (Plan(20, 20, 0.7, 4), Plan(30, 32, 0.5, 4), Plan(44, 44, 0.3, 4), Plan(64, 68, 0.2, 4)),
 }
 _MAX_SHAPE_MODES = 60
-_TRACKED_LEVELS = 4
+_STARTS = np.array([0.0, -1.5, 1.5])  # standard deviations of the first shape mode, which in faces turns the head
 
 
 @public
@@ -99,18 +98,28 @@ class AAMFitter(Fitter):
         ]
         self.grey_model_ = learn_grey_model(training, self.f_v)
 
-    def _descents(self, pyramid: Pyramid, points: Floats, first: int = 0) -> Iterator[tuple[Floats, Floats, Floats]]:
-        for level in self.levels_[first:]:
-            path, costs, appearance = descend(level, self.shape_model_, pyramid, points)
-            points = path[-1]
-            yield path, costs, appearance
+    def _descents(self, pyramid: Pyramid, start: Floats) -> list[Descent]:
+        """Try the coarsest level from each start, and refine the cheapest result."""
+        model = self.shape_model_
+        steps = np.zeros((len(_STARTS), N_POSE + len(model["modes"])))
+        steps[:, N_POSE] = np.sqrt(model["variances"][0]) * _STARTS
+        starts = [take_step(model["mean"], model["modes"], start, step) for step in steps]
+        tries = [descend(self.levels_[0], model, pyramid, points) for points in starts]
+        best = min(tries, key=lambda descent: descent.costs[-1])
+        return [best, *self._refinements(pyramid, best.path[-1])]
 
-    def _search(self, pyramid: Pyramid, start: Floats, first: int = 0) -> Floats:
-        *_, (path, _, _) = self._descents(pyramid, start, first)
-        return path[-1].copy()
+    def _refinements(self, pyramid: Pyramid, points: Floats) -> list[Descent]:
+        descents: list[Descent] = []
+        for level in self.levels_[1:]:
+            descents.append(descend(level, self.shape_model_, pyramid, points))
+            points = descents[-1].path[-1]
+        return descents
+
+    def _search(self, pyramid: Pyramid, start: Floats) -> Floats:
+        return self._descents(pyramid, start)[-1].path[-1].copy()
 
     def _follower(self) -> Callable[[Pyramid, Floats], Floats]:
-        return partial(self._search, first=-_TRACKED_LEVELS)
+        return lambda pyramid, points: self._refinements(pyramid, points)[-1].path[-1].copy()
 
     def explain(self, X: Iterable[FaceLike]) -> list[Bunch | None]:
         """Search as `predict` does, and tell how each search went and what the model made of the face.
@@ -128,7 +137,7 @@ class AAMFitter(Fitter):
                 The parameters of the finest level's appearance model.
             path, costs, levels : arrays of shape (n, k, 2), (n,) and (n,)
                 The shape at each iteration, its cost, and its level, 0 being the coarsest. Each level has a cost of
-                its own, and begins with the shape that it was handed.
+                its own, and begins where the one before ended. The first begins at the best of its three starts.
             reconstruction : uint8 array of shape (height, width)
                 The grey-level model's closest face, drawn on black where the face lies in the image.
         """
