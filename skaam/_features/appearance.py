@@ -15,7 +15,7 @@ from .._faces import FittedFace, public
 from .._parallel import single_threaded_blas
 from .texture import TextureStep
 
-_PICTURE = 1.5  # the side of a drawn face's picture, in object sizes
+_PICTURE = 1.75  # the side of a drawn face's picture, in object sizes: room for a head turned by 3σ
 
 
 @public
@@ -52,7 +52,7 @@ class AppearancePCA(TextureStep):
     >>> model = AppearancePCA().fit(faces)
     >>> drawn = model.inverse_transform(model.transform(faces))[0]
     >>> drawn.image.shape, drawn.landmarks.shape
-    ((96, 96), (68, 2))
+    ((112, 112), (68, 2))
     """
 
     def __init__(self, f_v: float = 0.98, *, resolution: int = 64, n_jobs: int | None = None) -> None:

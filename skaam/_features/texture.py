@@ -63,13 +63,14 @@ class TextureStep(FeatureStep):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_n_features_out")
 
-    def transform(self, X: Iterable[FittedFace]) -> np.ndarray:
+    def transform(self, X: Iterable[FittedFace]) -> Floats:
         """Give a row for each face."""
         check_is_fitted(self)
         faces = as_fitted_faces(X, type(self).__name__)
         shapes = self._completed(shapes_of(faces, len(self.mean_shape_)))
         with single_threaded_blas():
-            return np.array(self._map(self._row, faces, shapes)).reshape(len(faces), self._n_features_out)
+            rows = self._map(self._row, faces, shapes)
+        return np.array(rows, dtype=np.float64).reshape(len(faces), self._n_features_out)
 
     def _row(self, job: tuple[int, FittedFace, Floats]) -> np.ndarray:
         return remove_lighting(_read_texture(self.texture_model_["mesh"], job), self.texture_model_["mean"])
@@ -115,8 +116,8 @@ def _read_texture(mesh: Mesh, job: tuple[int, FittedFace, Floats]) -> Singles:
 class TextureNormalizer(TextureStep):
     """Warp each face to the mean shape, and remove its lighting: g = (g_im − β) / α.
 
-    It takes `FittedFace`s and gives `(n, pixels)` as float32. β is the mean grey level, and α scales the texture so
-    that g · ḡ = 1. A flat image gives zeros. Missing (NaN) points are put where the others make them most probable.
+    It takes `FittedFace`s and gives `(n, pixels)`. β is the mean grey level, and α scales the texture so that
+    g · ḡ = 1. A flat image gives zeros. Missing (NaN) points are put where the others make them most probable.
 
     Parameters
     ----------
@@ -155,10 +156,10 @@ class TextureNormalizer(TextureStep):
         self._n_features_out = len(self.mean_texture_)
         return shapes, textures
 
-    def fit_transform(self, X: Iterable[FittedFace], y: Any = None) -> Singles:
+    def fit_transform(self, X: Iterable[FittedFace], y: Any = None) -> Floats:
         """Learn from the faces and give their textures, reading each image once."""
         with single_threaded_blas():
-            return self._fit(X)[1]
+            return self._fit(X)[1].astype(np.float64)
 
     def inverse_transform(self, X: ArrayLike) -> Grey:
         """Draw textures in the mean shape, on black and typically lit, as `(n, height, width)` uint8 images."""

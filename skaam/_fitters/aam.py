@@ -30,7 +30,13 @@ _PLANS = {
         Plan(105, 68, 0.2, 3),
         Plan(150, 68, 0.12, 2),
     ),
-    "intensity": (Plan(20, 20, 0.7, 4), Plan(30, 32, 0.5, 4), Plan(44, 44, 0.3, 4), Plan(64, 68, 0.2, 4)),
+    "intensity": (
+        Plan(20, 20, 1.0, 8),
+        Plan(30, 32, 0.6, 8),
+        Plan(44, 44, 0.35, 6),
+        Plan(60, 68, 0.2, 5),
+        Plan(80, 68, 0.12, 4),
+    ),
 }
 _MAX_SHAPE_MODES = 60
 _STARTS = np.array([0.0, -1.5, 1.5])  # standard deviations of the first shape mode, which in faces turns the head

@@ -28,15 +28,15 @@ class GreyModel(TypedDict):
 
 
 _SAMPLES_A_VIEW, _FEWEST_SAMPLES, _MOST_SAMPLES = 4, 500, 2000
-_POSE_SPREAD = (0.04, 0.04, 0.02, 0.02)
+_POSE_SPREAD = (0.04, 0.04, 0.02, 0.02)  # growth, turn, and shifts in object sizes
 _LEAST_SPREAD = 0.05  # pixels a point, so that the faintest modes move far enough to be measured
-_LOCAL_MOTIONS = 12
+_LOCAL_MOTIONS = 12  # the most ways of moving that one site's features respond to
 _COUPLED_MODES = 10
 _COUPLING_PENALTY = 300.0  # in views: so many are needed before half of a coupling is believed
-_COUPLING_FLOOR = 0.03
+_COUPLING_FLOOR = 0.03  # of the first mode's variance: fainter modes need more views still
 _MAX_MODES = 200
-_NOISE = 3.0
-_PRIOR = 1.5
+_NOISE = 3.0  # σ², in mean variances of a feature; generous, since the errors of neighbouring features go together
+_PRIOR = 1.5  # τ
 _GREY_SIZE, _GREY_SITES, _GREY_MODES, _GREY_VIEWS = 80.0, 100, 80, 600
 
 
@@ -47,36 +47,39 @@ def learn_level(training: TrainingSet, shape_model: Subspace, plan: Plan, gradie
     distinct, rows = np.unique(views, return_inverse=True)
     if not gradients:
         _learn_mean_texture(training, template, distinct)
-    motions, variances = step_motions(shape_model), shape_model["variances"]
-    spreads = plan.spread * np.r_[_POSE_SPREAD, np.sqrt(variances)]
+    motions = step_motions(shape_model)
+    spreads = plan.spread * np.r_[_POSE_SPREAD, np.sqrt(shape_model["variances"])]
     spreads = np.hypot(spreads, _LEAST_SPREAD / plan.size / np.sqrt((motions**2).sum(axis=2).mean(axis=1)))
-    steps = training.rng.standard_normal((len(views), len(spreads))) * spreads
-    features = _observe_displaced(training, shape_model, template, views, steps)
+    draws = training.rng.standard_normal((len(views), len(spreads)))
+    features = _observe_displaced(training, shape_model, template, views, draws * spreads)
     at_rest = _observe_displaced(training, shape_model, template, distinct, np.zeros((len(distinct), len(spreads))))
 
     regions, known = site_regions(template), training.known[views][:, template["sites"]]
-    jacobian = _fit_jacobian(
-        warp_derivatives(template, motions * spreads[:, None, None]),
-        regions,
-        known,
-        steps / spreads,
-        features - at_rest[rows],
-    )
-    jacobian /= spreads[:, None].astype(np.float32)
-    features -= steps.astype(np.float32) @ jacobian
+    derivatives = warp_derivatives(template, motions * spreads[:, None, None])
+    jacobian = _fit_jacobian(derivatives, regions, known, draws, features - at_rest[rows])
+    features -= draws.astype(np.float32) @ jacobian
+    jacobian /= spreads[:, None].astype(np.float32)  # from standard deviations to a step's own units
     _forget_unknown(features, regions, known)
+
     b = np.array([decompose(shape_model["mean"], shape_model["modes"], training.shapes[view])[2] for view in distinct])
     b = b[rows, :_COUPLED_MODES]
     coupling = _fit_coupling(b, features, len(training))
     features -= b.astype(np.float32) @ coupling
     jacobian[N_POSE : N_POSE + len(coupling)] -= coupling  # a search knows the displaced b only, not the true one
-
     appearance = fit_subspace(features, f_v, _MAX_MODES)
-    noise = max(_NOISE * appearance["total_variance"] / features.shape[1], 1e-12)
+    return _solved_level(template, plan, shape_model["variances"], appearance, coupling, jacobian)
+
+
+def _solved_level(
+    template: Template, plan: Plan, variances: Floats, appearance: Subspace, coupling: Singles, jacobian: Singles
+) -> Level:
+    """Do the part of a Gauss–Newton step that no image changes."""
+    noise = max(_NOISE * appearance["total_variance"] / len(appearance["mean"]), 1e-12)
     modes, shares = appearance["modes"], appearance["variances"] / (appearance["variances"] + noise)
     directions = ((jacobian - (jacobian @ modes.T * shares).astype(np.float32) @ modes) / noise).astype(np.float32)
     stiffness = _PRIOR / np.maximum(variances, 1e-12)
-    hessian = directions @ jacobian.T + np.diag(np.r_[np.ones(N_POSE), stiffness])
+    damping = np.ones(N_POSE)  # flat training images say nothing about the pose
+    hessian = directions @ jacobian.T + np.diag(np.r_[damping, stiffness])
     return Level(
         template=template,
         n_iterations=plan.n_iterations,
@@ -152,6 +155,8 @@ def _learn_mean_texture(training: TrainingSet, template: Template, views: Ints) 
 def learn_grey_model(training: TrainingSet, f_v: float) -> GreyModel:
     """Learn the principal modes of the training faces' grey levels."""
     template = make_template(training.reference, _GREY_SIZE, _GREY_SITES, gradients=False)
-    levels = _learn_mean_texture(training, template, training.draw_views(min(len(training), _GREY_VIEWS)))
+    views = training.draw_views(min(len(training), _GREY_VIEWS))
+    levels = _learn_mean_texture(training, template, views)
     textures = np.array([remove_lighting(row, template["mean_texture"]) for row in levels])
+    _forget_unknown(textures, site_regions(template), training.known[views][:, template["sites"]])
     return GreyModel(template=template, textures=fit_subspace(textures, f_v, _GREY_MODES))
