@@ -4,10 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import FeatureUnion, Pipeline
 
 from .._estimator import check_choice
 from .._faces import public
-from .arrays import load_arrays
+from .._files import PathLike
+from .arrays import load_arrays, save_arrays
 
 FOLDER = Path(__file__).parent
 
@@ -18,9 +20,10 @@ def load_pretrained(name: str, **params: Any) -> Any:
 
     Parameters
     ----------
-    name : {"landmarks"}
+    name : {"landmarks", "smile"}
         "landmarks" is a fitter for faces. It is frozen: `fit` and `clone` leave it as it is, so it works inside
-        cross-validation.
+        cross-validation. "smile" is an expression pipeline that starts with that fitter, with the classes "neutral"
+        and "smiling". It reads the look of a face, not a feeling. Each has a model card beside its file.
     **params
         Parameters of the fitter, such as `n_jobs` and `on_failure`.
 
@@ -30,6 +33,20 @@ def load_pretrained(name: str, **params: Any) -> Any:
     >>> from skaam import load_pretrained
     >>> load_pretrained("landmarks").transform([astronaut()])[0].confidence > 0.5
     True
+    >>> load_pretrained("smile").predict([astronaut()]).tolist()
+    ['smiling']
     """
-    check_choice("name", name, "landmarks")
-    return FrozenEstimator(load_arrays(FOLDER / "landmarks.npz").set_params(**params))
+    check_choice("name", name, "landmarks", "smile")
+    fitter = FrozenEstimator(load_arrays(FOLDER / "landmarks.npz").set_params(**params))
+    if name == "landmarks":
+        return fitter
+    steps = load_arrays(FOLDER / "smile.npz")
+    features = FeatureUnion([(block, Pipeline(parts)) for block, parts in steps["features"]])
+    features.set_params(**{key: fitter.n_jobs for key in features.get_params() if key.endswith("__n_jobs")})
+    return Pipeline([("fitter", fitter), ("features", features), ("classifier", steps["classifier"])])
+
+
+def save_smile(pipeline: Pipeline, path: PathLike) -> None:
+    """Store the steps after the fitter, so that the wheel holds the landmark model once."""
+    blocks = [(block, steps.steps) for block, steps in pipeline["features"].transformer_list]
+    save_arrays({"features": blocks, "classifier": pipeline["classifier"]}, path)

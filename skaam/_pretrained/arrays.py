@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,9 @@ def save_arrays(estimator: Any, path: PathLike) -> None:
     """Write a skaam estimator, or any dict or list of them and of arrays, numbers, strings and `None`."""
     arrays: dict[str, Any] = {}
     outline = json.dumps(_outline(estimator, arrays))
+    arrays[_OUTLINE] = np.frombuffer(outline.encode(), np.uint8)
     with whole_file(path, "wb") as file:
-        np.savez_compressed(file, **arrays, **{_OUTLINE: np.frombuffer(outline.encode(), np.uint8)})
+        np.savez_compressed(file, **arrays)
 
 
 def load_arrays(path: PathLike) -> Any:
@@ -36,7 +37,8 @@ def _outline(value: Any, arrays: dict[str, Any]) -> Any:
     if value is None or isinstance(value, (bool, int, float, str)):
         return value
     if isinstance(value, Estimator):
-        return {"estimator": [type(value).__name__, _outline(value.__getstate__(), arrays)]}
+        name = f"{type(value).__module__}.{type(value).__name__}".removeprefix("skaam.")
+        return {"estimator": [name, _outline(value.__getstate__(), arrays)]}
     if isinstance(value, dict):
         return {"dict": [_outline(item, arrays) for item in value.items()]}
     if type(value) in (list, tuple):
@@ -52,7 +54,7 @@ def _rebuilt(outline: Any, arrays: Mapping[str, np.ndarray]) -> Any:
         return arrays[content] if kind == "array" else arrays[content][()]
     if kind == "estimator":
         name, state = content
-        estimator = object.__new__(getattr(import_module("skaam"), name))
+        estimator = object.__new__(resolve_name(f"skaam.{name}"))
         estimator.__setstate__(_rebuilt(state, arrays))
         return estimator
     return {"dict": dict, "list": list, "tuple": tuple}[kind](_rebuilt(item, arrays) for item in content)
