@@ -1,0 +1,1 @@
+"""What the commands do: evaluate, train, predict and the demo. Nothing here prints."""
