@@ -3,6 +3,7 @@
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 from scipy.interpolate import CubicSpline
+from scipy.ndimage import gaussian_filter
 
 from skaam import Face
 from skaam._core.procrustes import apply_pose, find_pose, undo_pose
@@ -36,7 +37,7 @@ def augment(image, shape, known, reference, scenes, rng):
 
     if drop:
         pixels = paint_opening(pixels, points, drop, rng)
-    for change, chance in ((add_beard, 0.12), (add_sunglasses, 0.06), (add_hair, 0.3), (relight, 0.7)):
+    for change, chance in ((sharpen, 0.25), (add_beard, 0.12), (add_sunglasses, 0.06), (add_hair, 0.3), (relight, 0.7)):
         pixels = change(pixels, points, rng) if rng.random() < chance else pixels
     for outline, chance in ((surroundings, 0.75), (obstacle, 0.2)):
         if rng.random() < chance:
@@ -76,7 +77,7 @@ def turn(shape, rng):
     depth = 0.36 * np.sqrt(np.clip(1 - (2 * (shape[:, 0] - left) / (right - left) - 1) ** 2, 0, 1))
     depth[JAW] = 0.3 * np.sin(np.pi * JAW / 14) ** 4
     depth[list(NOSE_HEIGHTS)] += list(NOSE_HEIGHTS.values())
-    angles = np.clip(rng.normal(0, (0.2, 0.15)), -0.45, 0.45)
+    angles = np.clip(rng.normal(0, (0.25, 0.16)), -0.55, 0.55)
     turned = shape * np.cos(angles) * rng.lognormal(0, 0.04, 2) + np.outer(depth - 0.2, np.sin(angles))
     inner = turned[15:, 0]  # a cheek hides the far jaw, and never the far eye
     turned[:3, 0], turned[12:15, 0] = np.minimum(turned[:3, 0], inner.min()), np.maximum(turned[12:15, 0], inner.max())
@@ -144,9 +145,20 @@ def add_hair(pixels, points, rng):
 
 def relight(pixels, points, rng):
     light = np.exp(rng.uniform(0, 0.5) * clouds(rng.integers(3, 7), rng))
-    if rng.random() < 0.25:
+    if rng.random() < 0.35:  # a lamp to one side: the shadow's edge follows the nose
+        rows, columns = np.ogrid[:SIDE, :SIDE]
+        nose = np.exp(-(((rows - points[67, 1]) / (0.15 * FACE)) ** 2))
+        across = rng.choice([-1, 1]) * (columns - points[[41, 37, 45], 0].mean()) / FACE
+        across = across + rng.uniform(-0.25, 0.1) + 0.08 * nose + 0.05 * clouds(9, rng)
+        light = light * (1 - rng.uniform(0.6, 0.97) * np.clip(0.5 + across / rng.uniform(0.04, 0.4), 0, 1))
+    elif rng.random() < 0.25:
         light = light * (1 - rng.uniform(0.3, 0.75) * np.clip(clouds(5, rng) * rng.uniform(2, 12), 0, 1))
     return pixels * light
+
+
+def sharpen(pixels, points, rng):
+    """Bring out wrinkles and hair, as retouched portraits do."""
+    return pixels + rng.uniform(0.5, 3) * (pixels - gaussian_filter(pixels, rng.uniform(1, 5)))
 
 
 def surroundings(points, rng):

@@ -3,12 +3,14 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from skimage.transform import SimilarityTransform
 
 ROOT = Path(__file__).parents[1]
+FITTERS = ["ASMFitter", "AAMFitter", "DAAMFitter", "CascadeFitter"]
 
 
 def run_python(*arguments, cwd=None, check=True, **environment):
@@ -30,3 +32,8 @@ def random_shapes(n=30, k=9, seed=0):
     rng = np.random.default_rng(seed)
     base = rng.normal(size=(k, 2))
     return np.array([random_similarity(rng)(base + rng.normal(0, 0.08, (k, 2))) for _ in range(n)])
+
+
+def with_few_points(faces):
+    """Keep nine of 68 points: the scheme is then unknown, and training is quick."""
+    return [replace(face, landmarks=face.landmarks[[2, 8, 14, 19, 30, 36, 45, 48, 54]], neutral=None) for face in faces]

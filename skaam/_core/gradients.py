@@ -14,7 +14,7 @@ _ANGLES = np.arange(N_ORIENTATIONS) * 2 * np.pi / N_ORIENTATIONS
 _DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], dtype=np.float32)
 _NEIGHBOUR_COSINE = np.float32(np.cos(_ANGLES[1]))
 _NOISE_FLOOR = 0.5  # of a cell's summed channels, so that a flat patch gives zeros and not amplified noise
-_MAX_FRAME = 2048
+_MIN_FRAME, _MAX_FRAME = lanes.WIDTH + 2, 2048
 _RADIUS, _WIDEST_SIGMA = 3, 1.6  # of one pass of the blur, in entries of the maps
 
 
@@ -23,27 +23,32 @@ def orientation_maps(frame: Singles2, sigma: float) -> Singles:
     """Share each pixel's gradient between its two nearest orientations, and blur by `sigma` pixels.
 
     The result is `(h, w, 8)` at half the resolution: entry (i, j) is centred on the frame's (2i + 1.5, 2j + 1.5).
-    The frame must be at least 4×4.
     """
+    if min(frame.shape) < _MIN_FRAME:
+        raise ValueError("A frame needs at least 10×10 pixels.")
     height, width = (frame.shape[0] - 2) // 2, (frame.shape[1] - 2) // 2
     maps = np.empty((height, width, N_ORIENTATIONS), np.float32)
     cosines, sines = lanes.load(_DIRECTIONS, 0), lanes.load(_DIRECTIONS, N_ORIENTATIONS)
-    gradients = np.empty((2, 3, 2 * width), np.float32)
+    stride, length = frame.shape[1], 2 * width
+    gradients = np.empty((2, 3, length), np.float32)
     for i in range(height):
         for row in range(2):
-            above, here, below = frame[2 * i + row], frame[2 * i + row + 1], frame[2 * i + row + 2]
-            across, down, threshold = gradients[row, 0], gradients[row, 1], gradients[row, 2]
-            for x in range(2 * width):
-                dx, dy = here[x + 2] - here[x], below[x + 1] - above[x + 1]
-                across[x], down[x], threshold[x] = dx, dy, np.sqrt(dx * dx + dy * dy) * _NEIGHBOUR_COSINE
+            for block in range(0, length, lanes.WIDTH):
+                x = min(block, length - lanes.WIDTH)  # the last block overlaps the one before
+                centre = (2 * i + row + 1) * stride + x + 1
+                dx = lanes.load(frame, centre + 1) - lanes.load(frame, centre - 1)
+                dy = lanes.load(frame, centre + stride) - lanes.load(frame, centre - stride)
+                lanes.store(gradients, 3 * row * length + x, dx)
+                lanes.store(gradients, (3 * row + 1) * length + x, dy)
+                lanes.store(gradients, (3 * row + 2) * length + x, lanes.sqrt(dx * dx + dy * dy) * -_NEIGHBOUR_COSINE)
         for j in range(width):
-            block = lanes.splat(0)
+            total = lanes.splat(0)
             for row in range(2):
                 for column in range(2):
                     x = 2 * j + column
-                    along = cosines * gradients[row, 0, x] - gradients[row, 2, x] + sines * gradients[row, 1, x]
-                    block += lanes.maximum(along, 0)
-            lanes.store(maps, (i * width + j) * N_ORIENTATIONS, block)
+                    along = cosines * gradients[row, 0, x] + gradients[row, 2, x] + sines * gradients[row, 1, x]
+                    total += lanes.maximum(along, 0)
+            lanes.store(maps, (i * width + j) * N_ORIENTATIONS, total)
     _blur(maps, sigma / 2)
     return maps
 
@@ -128,8 +133,8 @@ def upright_maps(
         left, right = min(left, upright[p, 0]), max(right, upright[p, 0])
         top, bottom = min(top, upright[p, 1]), max(bottom, upright[p, 1])
     margin += sigma + 2
-    width = int(clamp(right - left + 2 * margin + 2, 4.0, _MAX_FRAME))
-    height = int(clamp(bottom - top + 2 * margin + 2, 4.0, _MAX_FRAME))
+    width = int(clamp(right - left + 2 * margin + 2, _MIN_FRAME, _MAX_FRAME))
+    height = int(clamp(bottom - top + 2 * margin + 2, _MIN_FRAME, _MAX_FRAME))
     origin = step * complex(left - margin, top - margin)
     return orientation_maps(sample_frame(pyramid, step, origin, height, width), sigma), origin
 

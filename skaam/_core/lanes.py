@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -72,8 +73,28 @@ def _load(_: Any, array: Any, index: Any) -> Any:
         values = builder.load(_address(context, builder, signature, args), align=1)
         return values if array.dtype == types.float32 else builder.sitofp(values, _VECTOR)
 
-    fits = array.layout == "C" and array.dtype in (types.float32, types.int8, types.int16)
+    fits = array.layout == "C" and array.dtype in (types.float32, types.int8)
     return (_LANES(array, index), build) if fits else None
+
+
+@intrinsic
+def _load_halves(_: Any, array: Any, index: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        words = builder.load(_address(context, builder, signature, args), align=1)
+        low, high = builder.shl(words, words.type([16] * WIDTH)), builder.and_(words, words.type([-(1 << 16)] * WIDTH))
+        return context.make_tuple(
+            builder, signature.return_type, [builder.bitcast(half, _VECTOR) for half in (low, high)]
+        )
+
+    fits = array.layout == "C" and array.dtype == types.uint32
+    return (types.UniTuple(_LANES, 2)(array, index), build) if fits else None
+
+
+def pack_halves(values: np.ndarray) -> np.ndarray:
+    """Round to 16-bit floats (bfloat16), and pack each 16 of the last axis into 8 words, for `load_halves`."""
+    halves = (np.ascontiguousarray(values, np.float32).view(np.uint32) + 0x8000) >> 16
+    halves = halves.reshape(*values.shape[:-1], -1, 2, WIDTH)
+    return (halves[..., 0, :] | halves[..., 1, :] << 16).reshape(*values.shape[:-1], -1)
 
 
 @intrinsic
@@ -179,7 +200,9 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
     _define_operator(_name, _instruction)
 
 load: Callable[[Any, int], Any] = _load
-"""`load(array, i)`: the elements from flat index `i` of a C-ordered float32, int8 or int16 array."""
+"""`load(array, i)`: the elements from flat index `i` of a C-ordered float32 or int8 array."""
+load_halves: Callable[[Any, int], Any] = _load_halves
+"""`load_halves(array, i)`: two vectors, from the words of `pack_halves` at flat index `i`."""
 store: Callable[[Any, int, Any], None] = _store
 """`store(array, i, lanes)`: write them from flat index `i`."""
 splat: Callable[[Any], Any] = _splat

@@ -99,7 +99,7 @@ class Fitter(RecordStep, ABC):
             self.mean_shape_, self.scheme_, self.placement_ = training.reference, training.scheme, placement
             self.start_ = learn_start(training, box_errors)
             self._train(training)
-            self.confidence_ = learn_confidence(training, self._search_from_guess)
+            self.confidence_ = learn_confidence(training, self.start_, self._search)
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -184,7 +184,8 @@ class Fitter(RecordStep, ABC):
         for candidates in find_candidates(image, source, self.detector):
             yield (self._fit_from(image, guess(candidate)) for candidate in candidates)
         if source == "face":  # the detector misses turned faces that the start can still find
-            yield iter([self._fit_from(image, self._best_start(image, map(guess, tiles(image))))])
+            fit = self._fit_from(image, self._best_start(image, map(guess, tiles(image))))
+            yield iter([fit] if fit.is_sure else [])  # the best of many guesses must do more than pass
 
     def _best_start(self, image: Grey, guesses: Iterable[Pose]) -> Pose:
         pyramid = build_pyramid(image, 0j, np.inf, min(image.shape) / _TILED_PIXELS)
@@ -200,10 +201,6 @@ class Fitter(RecordStep, ABC):
         start = apply_pose(self.mean_shape_, *pose)
         points = self._search(pyramid, start)
         return Fit(pyramid, start, points, partial(self._confidence, pyramid, points))
-
-    def _search_from_guess(self, pyramid: Pyramid, guess: Floats) -> Floats:
-        pose = find_start(self.start_, pyramid, find_pose(self.mean_shape_, guess))
-        return self._search(pyramid, apply_pose(self.mean_shape_, *pose))
 
     def _pyramid(self, image: Grey, pose: Pose) -> Pyramid:
         scale, centre = pose

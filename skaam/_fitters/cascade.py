@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 from numbers import Real
-from operator import itemgetter
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
 from .._core.gradients import N_ORIENTATIONS, describe_points, upright_maps
 from .._core.jit import Floats, Floats2, Ints, Ints1, Singles, Singles1, Singles3, kernel
-from .._core.network import BATCH, Int8s2, Int8s4, Network, apply_network, compact, expand, fit_network
+from .._core.network import Network, Words2, Words4, apply_network, compact, fit_network, weights_of
 from .._core.procrustes import as_complex, as_points, find_pose, take_points, undo_pose
 from .._core.sampling import Pyramid, distorted
 from .._core.schemes import spread_points
@@ -32,7 +31,7 @@ class _Plan(NamedTuple):
 _PLANS = (_Plan(48, (5,), 24, 32, True), _Plan(80, (5.5, 4), 100, 16, True), _Plan(144, (5, 3.5), 100, 16, False))
 _CELLS, _SIGMA = 4, 2.0
 _SAMPLES_A_VIEW, _FEWEST_SAMPLES, _MOST_SAMPLES = 12, 1500, 20000
-_EPOCHS, _FEWEST_STEPS = 3, 60
+_EPOCHS, _DROPOUT = 3, 0.3
 _STRETCH = 0.06  # of the images, as the standard deviation of an affine map's entries
 _START_NOISE = (0.015, 0.03, 0.035)
 _SWAPPED = 0.5  # the share of samples that take another's error after each stage
@@ -125,11 +124,10 @@ class CascadeFitter(Fitter):
             chosen, stages = level["points"], level["stages"]
             frame = _frame(pyramid, self.mean_shape_, points, chosen, level["size"], stages[0]["spacing"])
             for stage in stages:
-                points = _step(*frame, self.mean_shape_, points, chosen, stage["spacing"], *_weights(stage["network"]))
+                points = _step(
+                    *frame, self.mean_shape_, points, chosen, stage["spacing"], *weights_of(stage["network"])
+                )
         return points
-
-
-_weights = itemgetter("local", "local_scales", "local_biases", "joint", "joint_scales", "joint_biases")
 
 
 class _Samples:
@@ -145,7 +143,7 @@ class _Samples:
         self.points = training.jitter(aligned_to_centres(training, self.truth), *np.outer(_START_NOISE, badness))
 
     def _scales(self) -> np.ndarray:
-        return np.array([[find_pose(self.training.reference, points)[0]] for points in self.points])
+        return self.training.scales(self.points)[:, None]
 
     def _errors(self) -> np.ndarray:
         return as_complex(self.points - self.truth) / self._scales()
@@ -164,17 +162,18 @@ class _Samples:
             descriptors[row] = compact(found)
 
         self.training.map(describe, range(count), "Learning a stage")
-        n_steps = max(_EPOCHS * count // BATCH, _FEWEST_STEPS)
-        moves = as_points(-self._errors())
-        network = fit_network(descriptors, deviations, moves, self.known, plan.n_units, n_steps, self.training.rng)
-        weights = _weights(network)
-        moves = np.array(
-            [
-                apply_network(expand(d), e, *weights)[: reference.size]
-                for d, e in zip(descriptors, deviations, strict=True)
-            ]
+        wanted, rng = as_points(-self._errors()), self.training.rng
+        network, moves = fit_network(
+            descriptors,
+            wanted,
+            n_units=plan.n_units,
+            n_epochs=_EPOCHS,
+            dropout=_DROPOUT,
+            rng=rng,
+            extra=deviations,
+            known=self.known,
         )
-        self.points = self.points + as_points(as_complex(moves.astype(float).reshape(count, -1, 2)) * self._scales())
+        self.points = self.points + as_points(as_complex(moves.astype(float)) * self._scales())
         return network
 
     def renew_errors(self, least: float) -> None:
@@ -191,7 +190,7 @@ def _frame(
 ) -> tuple[Singles, complex, complex]:
     """Give the orientation maps around the chosen points, and the pose from their frame to the image."""
     step = find_pose(reference, points)[0] * (1 / size)
-    maps, origin = upright_maps(pyramid, take_points(points, chosen), step, spacing * (_CELLS - 1) / 2, _SIGMA)
+    maps, origin = upright_maps(pyramid, take_points(points, chosen), step, spacing * (_CELLS - 2) / 2, _SIGMA)
     return maps, step, origin
 
 
@@ -218,15 +217,13 @@ def _step(
     points: Floats2,
     chosen: Ints1,
     spacing: float,
-    local: Int8s4,
-    local_scales: Singles1,
+    local: Words4,
     local_biases: Singles1,
-    joint: Int8s2,
-    joint_scales: Singles1,
+    joint: Words2,
     joint_biases: Singles1,
 ) -> Floats:
     descriptors, deviation = _inputs(maps, step, origin, reference, points, chosen, spacing)
-    moves = apply_network(descriptors, deviation, local, local_scales, local_biases, joint, joint_scales, joint_biases)
+    moves = apply_network(descriptors, deviation, local, local_biases, joint, joint_biases)
     scale, moved = find_pose(reference, points)[0], np.empty(points.shape)
     for i in range(len(points)):
         move = scale * complex(moves[2 * i], moves[2 * i + 1])

@@ -14,10 +14,11 @@ from sklearn.linear_model import LogisticRegression
 from .._core.errors import FAILURE, mean_distances, object_sizes
 from .._core.gradients import N_ORIENTATIONS, describe_upright
 from .._core.jit import Floats, Floats2, Ints, Ints1, Singles, kernel
-from .._core.procrustes import apply_pose, find_pose, take_points
-from .._core.regression import apply_linear, fit_ridge
+from .._core.network import NO_EXTRA, Network, apply_network, apply_to_compact, compact, fit_network, weights_of
+from .._core.procrustes import Pose, apply_pose, as_complex, as_points, find_pose, take_points
 from .._core.sampling import Pyramid, build_pyramid
 from .._core.schemes import spread_points
+from .start import Start, find_start, true_poses
 from .training import TrainingSet
 
 CONFIDENT = 0.5
@@ -25,60 +26,72 @@ CONFIDENT = 0.5
 _SIZE = 48.0
 _N_POINTS = 20
 _CELLS, _SPACING, _SIGMA = 3, 4.0, 2.0
-_PENALTY = 0.01
-_N_FOLDS = 3
-_MADE_UP_A_VIEW, _FEWEST_MADE_UP, _MOST_MADE_UP = 6, 300, 1000
-_N_CLUTTER = 12
+_N_UNITS, _EPOCHS, _DROPOUT = 16, 8, 0.3
+_HELD_OUT = 4  # one person in this many
+_MADE_UP_A_VIEW, _FEWEST_MADE_UP, _MOST_MADE_UP = 12, 400, 3000
+_SEARCHED_SHARE, _CLUTTER_SHARE = 0.1, 0.1
+_CLUTTER_SIDE = 384
 
 
 class Confidence(TypedDict):
     points: Ints
-    weights: Singles  # (1, features + 1), giving the log odds of a good fit
+    network: Network  # gives the fit's quality
+    calibration: Floats  # the slope and intercept from there to the log odds of a good fit
 
 
 def confidence_of(model: Confidence, reference: Floats, pyramid: Pyramid, points: Floats) -> float:
     """Give the probability that `points` are a good fit."""
-    log_odds = apply_linear(model["weights"], _describe(pyramid, reference, points, model["points"]))[0]
-    return 0.5 + 0.5 * math.tanh(log_odds / 2)
+    descriptors = _describe(pyramid, reference, points, model["points"])
+    quality = float(apply_network(descriptors, NO_EXTRA, *weights_of(model["network"]))[0])
+    slope, intercept = model["calibration"].tolist()
+    return 0.5 + 0.5 * math.tanh((slope * quality + intercept) / 2)
 
 
 @kernel
 def _describe(pyramid: Pyramid, reference: Floats2, points: Floats2, chosen: Ints1) -> Singles:
-    places = take_points(points, chosen)
-    features = np.empty((len(chosen), _CELLS**2 * N_ORIENTATIONS), np.float32)
-    describe_upright(pyramid, places, find_pose(reference, points)[0] * (1 / _SIZE), _CELLS, _SPACING, _SIGMA, features)
-    return features.reshape(-1)
-
-
-def learn_confidence(training: TrainingSet, search: Callable[[Pyramid, Floats], Floats]) -> Confidence:
-    """Learn it for a fitter whose `search` takes a roughly placed reference shape to its result."""
-    n_made_up = int(np.clip(_MADE_UP_A_VIEW * len(training), _FEWEST_MADE_UP, max(_MOST_MADE_UP, len(training) // 4)))
-    made_up_views, made_up = _made_up_fits(training, n_made_up)
-    searched_views, starts = _near_and_far_starts(training, n_made_up // 3)
-    clutter = _clutter(training.rng)
-    views = np.r_[made_up_views, searched_views]
-    pyramids = [training.pyramids[view] for view in views] + clutter
-    starts = np.r_[starts, [apply_pose(training.reference, _SIZE, complex(_SIZE, _SIZE))] * len(clutter)]
-    found = training.map(
-        lambda row: search(pyramids[n_made_up + row], starts[row]), range(len(starts)), "Learning the confidence"
+    step, out = (
+        find_pose(reference, points)[0] * (1 / _SIZE),
+        np.empty((len(chosen), _CELLS**2 * N_ORIENTATIONS), np.float32),
     )
-    fits = np.r_[made_up, found]
-    chosen = spread_points(training.reference, _N_POINTS)
-    features = np.array([_describe(p, training.reference, fit, chosen) for p, fit in zip(pyramids, fits, strict=True)])
+    describe_upright(pyramid, take_points(points, chosen), step, _CELLS, _SPACING, _SIGMA, out)
+    return out
 
-    errors = np.r_[_errors(training, views, fits[: len(views)]), [np.inf] * len(clutter)]
-    quality = np.clip(2 - errors / FAILURE, -0.5, 1.5)  # graded, so that near misses teach as much as gross ones
-    subjects = training.subjects if np.ptp(training.subjects) else np.arange(len(training))
-    folds = np.r_[subjects[views], : len(clutter)] % _N_FOLDS
-    scores, weights = np.empty(len(fits)), []
-    for fold in np.unique(folds):
-        weights.append(fit_ridge(features[folds != fold], quality[folds != fold, None], _PENALTY))
-        scores[folds == fold] = features[folds == fold] @ weights[-1][0, :-1] + weights[-1][0, -1]
-    # Calibrating on people that the scores never saw keeps 0.5 the boundary on new photos.
-    calibration = LogisticRegression(C=100, class_weight="balanced").fit(scores[:, None], errors <= FAILURE)
-    log_odds = np.mean(weights, axis=0) * np.float32(calibration.coef_[0, 0])
-    log_odds[0, -1] += calibration.intercept_[0]
-    return Confidence(points=chosen, weights=log_odds)
+
+def learn_confidence(training: TrainingSet, start: Start, search: Callable[[Pyramid, Floats], Floats]) -> Confidence:
+    """Learn it for a fitter with this `start` and `search`."""
+    rng, reference = training.rng, training.reference
+    count = int(np.clip(_MADE_UP_A_VIEW * len(training), _FEWEST_MADE_UP, max(_MOST_MADE_UP, len(training) // 2)))
+    made_up_views, made_up = _made_up_fits(training, count)
+    views, guesses = _near_and_far_guesses(training, count // 2)
+    clutter, clutter_guesses = _clutter(rng, int(_CLUTTER_SHARE * count))
+    pyramids = [training.pyramids[view] for view in views] + clutter
+    searched = rng.random(len(pyramids)) < _SEARCHED_SHARE * count / len(pyramids)
+
+    def attempt(job: tuple[Pyramid, Pose, bool]) -> Floats:
+        pyramid, guess, in_full = job  # the start alone is far quicker, and also locks on to what looks like the object
+        points = apply_pose(reference, *find_start(start, pyramid, guess))
+        return search(pyramid, points) if in_full else points
+
+    jobs = list(zip(pyramids, guesses + clutter_guesses, searched, strict=True))
+    fits = np.r_[made_up, training.map(attempt, jobs, "Learning the confidence")]
+    views, pyramids = np.r_[made_up_views, views], [training.pyramids[view] for view in made_up_views] + pyramids
+    chosen = spread_points(reference, _N_POINTS)
+    descriptors = np.array(
+        [compact(_describe(p, reference, fit, chosen)) for p, fit in zip(pyramids, fits, strict=True)]
+    )
+
+    errors = np.r_[_errors(training, views, fits[: len(views)]), np.full(len(clutter), np.inf)]
+    quality = -np.log(np.clip(errors / FAILURE, 0.4, 5))  # graded, so that near misses teach as much as gross ones
+    targets = as_points(quality[:, None])
+    # Calibrating on people that the network never saw keeps 0.5 the boundary on new photos.
+    subjects = training.subjects if training.subjects.max() >= _HELD_OUT - 1 else rng.permutation(len(training))
+    held_out = np.r_[subjects[views], : len(clutter)] % _HELD_OUT == 0
+    network, _ = fit_network(
+        descriptors[~held_out], targets[~held_out], n_units=_N_UNITS, n_epochs=_EPOCHS, dropout=_DROPOUT, rng=rng
+    )
+    scores = apply_to_compact(network, descriptors[held_out])[:, :1].astype(np.float64)
+    logistic = LogisticRegression(C=10, class_weight="balanced").fit(scores, errors[held_out] <= FAILURE)
+    return Confidence(points=chosen, network=network, calibration=np.r_[logistic.coef_[0], logistic.intercept_])
 
 
 def _errors(training: TrainingSet, views: Ints, fits: Floats) -> Floats:
@@ -97,18 +110,21 @@ def _made_up_fits(training: TrainingSet, count: int) -> tuple[Ints, Floats]:
     return views, truth + (wrong - truth) * (wanted / _errors(training, views, wrong))[:, None, None]
 
 
-def _near_and_far_starts(training: TrainingSet, count: int) -> tuple[Ints, Floats]:
-    views, reference = training.draw_views(count), training.reference
-    posed = np.array([apply_pose(reference, *find_pose(reference, shape)) for shape in training.shapes[views]])
-    spread = training.rng.choice([0.1, 0.5, 1.0, 1.0], count)
-    return views, training.jitter(posed, 0.45 * spread, 0.4 * spread, 1.5 * spread**2)
+def _near_and_far_guesses(training: TrainingSet, count: int) -> tuple[Ints, list[Pose]]:
+    views = training.draw_views(count)
+    scales, centres = np.array(true_poses(training, training.shapes[views])).T
+    far = training.rng.random(count) < 0.85
+    centres += far * scales * training.rng.uniform(0.3, 0.9, count) * np.exp(2j * np.pi * training.rng.random(count))
+    poses = training.jitter_poses(scales * np.where(far, 0.7, 1), centres, 0.05, 0.1 + 0.3 * far, 0.1 + 0.9 * far)
+    return views, list(zip(*poses, strict=True))
 
 
-def _clutter(rng: np.random.Generator) -> list[Pyramid]:
-    """Draw images of nothing: flat, noisy or cloudy."""
-    pyramids: list[Pyramid] = []
-    for blur in np.linspace(0, 6, _N_CLUTTER):
-        clouds = gaussian_filter(rng.standard_normal((int(2 * _SIZE),) * 2), blur)
-        image = np.clip(128 + clouds / clouds.std() * (40 if len(pyramids) % 4 != 3 else 0), 0, 255).astype(np.uint8)
-        pyramids.append(build_pyramid(image, complex(_SIZE, _SIZE), _SIZE, 1.0))
-    return pyramids
+def _clutter(rng: np.random.Generator, count: int) -> tuple[list[Pyramid], list[Pose]]:
+    """Draw places in images of nothing: flat, noisy, cloudy or blotchy."""
+    noise = rng.standard_normal((_CLUTTER_SIDE, _CLUTTER_SIDE), np.float32)
+    fine, coarse = gaussian_filter(noise, 2), gaussian_filter(noise, 6)
+    fields = [0 * noise, noise, 7 * fine, 20 * coarse, 4 * fine + 15 * coarse, np.sign(coarse), np.abs(30 * coarse) - 1]
+    pyramids = [build_pyramid(np.clip(128 + 40 * field, 0, 255).astype(np.uint8), 0j, np.inf, 1.0) for field in fields]
+    scales = rng.uniform(24, 100, count) * np.exp(2j * np.pi * rng.random(count))
+    centres = as_complex(rng.uniform(0.15, 0.85, (count, 2)) * _CLUTTER_SIDE)
+    return [pyramids[row % len(pyramids)] for row in range(count)], list(zip(scales, centres, strict=True))

@@ -10,7 +10,7 @@ from .._core.jit import Floats
 from .._core.sampling import Pyramid
 from .confidence import CONFIDENT
 
-_SURE = 0.8  # beyond this, the rest of a sweep is not worth waiting for
+_SURE = 0.9  # beyond this, the rest of a sweep is not worth waiting for
 _ODDS_A_VOTE = 1.8  # each further box that leads to the same points multiplies their odds by this
 _AGREEING, _SAME_OBJECT = 0.1, 0.4  # mean distances between two fits, in object sizes
 
@@ -33,6 +33,10 @@ class Fit:
     def size(self) -> float:
         return float(np.ptp(self.start, axis=0).max())
 
+    @property
+    def is_sure(self) -> bool:
+        return self.confidence >= _SURE
+
     def distance(self, other: "Fit") -> float:
         return float(np.linalg.norm(self.points - other.points, axis=1).mean()) / max(self.size, other.size)
 
@@ -42,7 +46,7 @@ def main_fit(rounds: Iterable[Iterable[Fit]], must_be_likely: bool) -> Fit | Non
     seen: list[Fit] = []
     for fits in rounds:
         for fit in fits:
-            if fit.confidence >= _SURE:
+            if fit.is_sure:
                 return fit
             seen.append(fit)
         likely = [fit for fit in _best_first(seen) if _is_likely(fit, seen)]

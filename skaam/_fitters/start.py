@@ -8,9 +8,9 @@ from typing import TypedDict
 import numpy as np
 
 from .._core.gradients import N_ORIENTATIONS, describe_upright
-from .._core.jit import Floats, Floats1, Floats2, OutSingles2, Singles, Singles3, kernel
+from .._core.jit import Floats, Floats2, Singles, Singles1, kernel
+from .._core.network import NO_EXTRA, Network, apply_network, compact, fit_network, weights_of
 from .._core.procrustes import Pose, apply_pose, as_complex, as_points, find_pose
-from .._core.regression import apply_linear, fit_ridge
 from .._core.sampling import Pyramid
 from .training import TrainingSet
 
@@ -18,18 +18,19 @@ _SIZES = (20.0, 24.0, 32.0, 40.0)  # of the object in each stage's frame, in pix
 _GRID = 4
 _CELLS = 3
 _SPACING = 0.1  # object sizes between cells
-_PENALTY = 0.6  # divided by the number of views: few photos need more of it
+_N_UNITS, _EPOCHS, _DROPOUT = 32, 5, 0.1
 _SAMPLES_A_VIEW, _FEWEST_SAMPLES, _MOST_SAMPLES = 20, 1000, 6000
-_BOX_NOISE = (0.07, 0.12, 0.22)  # shift, log size and angle beyond the training boxes' own
+_BOX_NOISE = (0.09, 0.16, 0.32)  # shift, log size and angle beyond the training boxes' own
 _STAGE_NOISE = (0.015, 0.025, 0.03)  # new photos are fitted less well than the training ones
-_MAX_GROWTH = 0.6
+_TAIL = 0.8  # and a few much less well: the spread of that noise's logarithm
+_LEAST_GROWTH = 0.4
 
 
 class Start(TypedDict):
     centres: Floats  # (parts, 2), in the reference shape
     anchors: Floats  # (points, 2): where the descriptors lie
-    sizes: Floats
-    weights: Singles  # (stages, 2 × parts, features + 1)
+    sizes: list[float]
+    networks: list[Network]
 
 
 def part_centres(shapes: Floats, parts: list[list[int]]) -> Floats:
@@ -61,66 +62,51 @@ def learn_start(training: TrainingSet, box_errors: np.ndarray) -> Start:
     steps = (np.arange(_GRID) + 0.5) / _GRID * 1.15 - 0.075
     anchors = low + np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2) * (high - low)
 
-    views = training.draw_views(
-        int(np.clip(_SAMPLES_A_VIEW * len(training), _FEWEST_SAMPLES, max(_MOST_SAMPLES, len(training))))
-    )
+    count = int(np.clip(_SAMPLES_A_VIEW * len(training), _FEWEST_SAMPLES, max(_MOST_SAMPLES, 2 * len(training))))
+    views = training.draw_views(count)
     targets = as_complex(part_centres(training.shapes, training.scheme["parts"]))[views]
     scales, shifts = np.array(true_poses(training, training.shapes))[views].T
-    growth, offset = rng.choice(box_errors, len(views)).T
-    scales, shifts = scales * growth, shifts + scales * offset
-    noise = np.outer(_BOX_NOISE, rng.uniform(0.3, 1.3, len(views)))
-    features = np.empty((len(views), len(anchors), _CELLS**2 * N_ORIENTATIONS), np.float32)
-    weights = []
+    growth, offset = rng.choice(box_errors, count).T
+    poses = scales * growth, shifts + scales * offset
+    noise = np.outer(_BOX_NOISE, rng.uniform(0.3, 1.3, count))
+    networks = []
     for size in _SIZES:
-        posed = training.jitter(as_points(scales[:, None] * as_complex(reference) + shifts[:, None]), *noise)
-        scales, shifts = _poses(as_complex(reference), as_complex(posed))
-
-        def describe(row: int, size: float = size, scales: np.ndarray = scales, shifts: np.ndarray = shifts) -> None:
-            _describe(training.pyramids[views[row]], anchors, scales[row], shifts[row], size, features[row])
-
-        training.map(describe, range(len(views)), "Learning the start")
-        flat = features.reshape(len(views), -1)
-        seen = as_points((targets - shifts[:, None]) / scales[:, None]).reshape(len(views), -1)
-        weights.append(fit_ridge(flat, seen, _PENALTY / min(len(training), len(views))))
-        found = as_complex((flat @ weights[-1][:, :-1].T + seen.mean(axis=0)).reshape(len(views), -1, 2))
-        scales, shifts = _poses(as_complex(centres), found * scales[:, None] + shifts[:, None])
-        noise = np.array(_STAGE_NOISE)
-    return Start(centres=centres, anchors=anchors, sizes=np.array(_SIZES), weights=np.array(weights))
-
-
-def _poses(source: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    points = as_points(source)
-    return np.array([find_pose(points, target) for target in as_points(targets)]).T
+        scales, shifts = training.jitter_poses(*poses, *noise)
+        wanted = as_points((targets - shifts[:, None]) / scales[:, None]) - centres
+        jobs = [
+            (training.pyramids[view], anchors, *pose, size) for view, *pose in zip(views, scales, shifts, strict=True)
+        ]
+        descriptors = np.array(training.map(lambda job: compact(_describe(*job)), jobs, "Learning the start"))
+        network, moves = fit_network(descriptors, wanted, n_units=_N_UNITS, n_epochs=_EPOCHS, dropout=_DROPOUT, rng=rng)
+        networks.append(network)
+        poses = np.array(
+            [_moved(centres, *row) for row in zip(moves.reshape(count, -1), scales, shifts, strict=True)]
+        ).T
+        noise = np.outer(_STAGE_NOISE, rng.lognormal(0, _TAIL, count))
+    return Start(centres=centres, anchors=anchors, sizes=list(_SIZES), networks=networks)
 
 
 def find_start(start: Start, pyramid: Pyramid, pose: Pose) -> Pose:
     """Improve a pose that was guessed from a box."""
-    return _refine(pyramid, start["centres"], start["anchors"], start["sizes"], start["weights"], *pose)
+    for size, network in zip(start["sizes"], start["networks"], strict=True):
+        moves = apply_network(_describe(pyramid, start["anchors"], *pose, size), NO_EXTRA, *weights_of(network))
+        pose = _moved(start["centres"], moves, *pose)
+    return pose
 
 
 @kernel
-def _describe(
-    pyramid: Pyramid, anchors: Floats2, scale: complex, shift: complex, size: float, out: OutSingles2
-) -> None:
-    spacing = _SPACING * size
+def _describe(pyramid: Pyramid, anchors: Floats2, scale: complex, shift: complex, size: float) -> Singles:
+    spacing, out = _SPACING * size, np.empty((len(anchors), _CELLS**2 * N_ORIENTATIONS), np.float32)
     describe_upright(pyramid, apply_pose(anchors, scale, shift), scale * (1 / size), _CELLS, spacing, spacing / 2, out)
+    return out
 
 
 @kernel
-def _refine(
-    pyramid: Pyramid,
-    centres: Floats2,
-    anchors: Floats2,
-    sizes: Floats1,
-    weights: Singles3,
-    scale: complex,
-    shift: complex,
-) -> Pose:
-    features = np.empty((len(anchors), _CELLS**2 * N_ORIENTATIONS), np.float32)
-    for stage in range(len(sizes)):
-        _describe(pyramid, anchors, scale, shift, sizes[stage], features)
-        growth, offset = find_pose(centres, apply_linear(weights[stage], features.reshape(-1)).reshape(-1, 2))
-        shift += scale * offset
-        if abs(growth) > 1 - _MAX_GROWTH:  # on anything else than the object, the centres may collapse
-            scale *= growth
-    return scale, shift
+def _moved(centres: Floats2, moves: Singles1, scale: complex, shift: complex) -> Pose:
+    """Give the pose that aligns the centres to where they have moved."""
+    found = np.empty(centres.shape)
+    for i in range(len(centres)):
+        found[i, 0], found[i, 1] = centres[i, 0] + moves[2 * i], centres[i, 1] + moves[2 * i + 1]
+    growth, offset = find_pose(centres, found)
+    # On anything but the object, the centres may collapse.
+    return scale * growth if abs(growth) > _LEAST_GROWTH else scale, shift + scale * offset

@@ -54,12 +54,23 @@ class TrainingSet:
 
     def jitter(self, shapes: Floats, shift: Any, size: Any, angle: Any) -> Floats:
         """Move `(n, k, 2)` shapes by random poses, with standard deviations in object sizes, log size and radians."""
-        points, noise = as_complex(shapes), self.rng.standard_normal((4, len(shapes)))
-        centres, reference = points.mean(axis=1), as_complex(self.reference)
-        scales = points @ reference.conj() / np.vdot(reference, reference)
-        growth = np.exp(size * noise[0] + 1j * angle * noise[1])
-        moved = centres + shift * scales * (noise[2] + 1j * noise[3])
-        return as_points((points - centres[:, None]) * growth[:, None] + moved[:, None])
+        points, scales = as_complex(shapes), self.scales(shapes)
+        centres = points.mean(axis=1)
+        new_scales, moved = self.jitter_poses(scales, centres, shift, size, angle)
+        return as_points((points - centres[:, None]) * (new_scales / scales)[:, None] + moved[:, None])
+
+    def jitter_poses(
+        self, scales: np.ndarray, shifts: np.ndarray, shift: Any, size: Any, angle: Any
+    ) -> tuple[Any, Any]:
+        """Do to poses what `jitter` does to shapes."""
+        noise = self.rng.standard_normal((4, len(scales)))
+        return scales * np.exp(size * noise[0] + 1j * angle * noise[1]), shifts + shift * scales * (
+            noise[2] + 1j * noise[3]
+        )
+
+    def scales(self, shapes: Floats) -> np.ndarray:
+        """Give the complex scale of each shape's pose."""
+        return np.array([find_pose(self.reference, points)[0] for points in shapes])
 
 
 def load_training_set(
