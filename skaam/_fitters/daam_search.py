@@ -8,7 +8,7 @@ import numpy as np
 from .._core.jit import Floats, Ints, Singles
 from .._core.modes import cluster_responses, likelihoods, nearest_clusters, read_responses, shift_once
 from .._core.pdm import match_model
-from .._core.procrustes import apply_pose, find_pose, undo_pose
+from .._core.procrustes import apply_pose, find_pose
 from .._core.sampling import Pyramid
 from .._core.subspace import Subspace
 from .daam_metrics import METRICS, BaseFrame, Level
@@ -111,13 +111,13 @@ class Follower:
         self._matches = match_levels(self._search, self._shapes, self._levels, pyramid, start)
         return self._matches[-1].points
 
-    def learn(self, points: Floats) -> None:
-        """Move the model covariances towards the recent frames', given the last frame's trusted `points`."""
+    def learn(self) -> None:
+        """Move the model covariances towards the recent frames'. The tracker calls it after a confident match."""
         if not self._search["temporal_update"]:
             return
         metric = METRICS[self._search["metric"]](self._search["patch_size"])
         for trained, level, recent, match in zip(self._trained, self._levels, self._recent, self._matches, strict=True):
-            recent.append(metric.describe(match.frame, undo_pose(points, *match.frame.pose)))
+            recent.append(metric.describe(match.frame, match.targets))
             # Setting out from the trained model each time keeps small errors from adding up to a drift.
             level["means"] = metric.between(
                 trained["means"], metric.weighted_mean(level, np.array(recent)), _RECENT_SHARE
