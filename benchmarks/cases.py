@@ -1,6 +1,8 @@
 """The benchmarks' fixed splits and starting boxes."""
 
+import argparse
 import csv
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +12,15 @@ from skaam import Face
 from skaam.datasets import load_folder, load_imm, load_muct
 
 CASES = ("lfpw", "imm", "wings", "muct")
+
+
+def add_folder_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that say where the data and the installed peers are."""
+    data = os.environ.get("SKAAM_DATA")
+    parser.add_argument("--data", type=Path, default=data, required=not data, help="default: $SKAAM_DATA")
+    parser.add_argument(
+        "--environments", type=Path, default=Path(__file__).parent / ".peers", help="where the peers are installed"
+    )
 
 
 def load_case(data_folder: str | Path, name: str) -> tuple[list[Face], list[Face]]:

@@ -24,7 +24,7 @@ from PIL import Image
 import skaam
 from skaam.metrics import failure_rate, landmark_error
 
-from .cases import CASES, load_case
+from .cases import CASES, add_folder_options, load_case
 from .report import ONE_THREAD, print_table
 from .targets import judge
 
@@ -146,17 +146,14 @@ def measure(model, truth, folder, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, default=os.environ.get("SKAAM_DATA"), help="default: $SKAAM_DATA")
+    add_folder_options(parser)
     parser.add_argument("--peers", type=Path, help="default: the folder `peers` beside the data")
-    parser.add_argument("--environments", type=Path, default=Path(__file__).parent / ".peers", help="to install peers")
     parser.add_argument("--cases", nargs="+", choices=CASES, default=["lfpw"])
     parser.add_argument(
         "--models", nargs="+", default=[*FITTERS, "menpofit:clm", "menpofit:holistic_dsift", "dlib:default"]
     )
     parser.add_argument("--max-menpofit-faces", type=int, help="search only the first test faces with menpofit")
     options = parser.parse_args()
-    if options.data is None:
-        parser.error("give --data, or set SKAAM_DATA")
     options.peers = options.peers or options.data.resolve().parent / "peers"
     if any(model.partition(":")[0] in PEERS for model in options.models):
         run("bash", options.peers / "install.sh", options.environments)

@@ -36,7 +36,6 @@ class Network(TypedDict):
 
 weights_of = itemgetter(*Network.__annotations__)
 """A network's arrays, in the order that `apply_network` takes them."""
-NO_EXTRA = np.empty(0, np.float32)
 
 
 def compact(descriptors: Singles) -> Int8:

@@ -9,7 +9,7 @@ from .jit import Floats, Floats1, Floats2, OutFloats1, OutFloats2, kernel
 from .procrustes import align_shapes, apply_pose, find_pose, generalized_mean, to_tangent_plane, undo_pose
 from .subspace import Subspace, fill_missing, fit_subspace
 
-_FILLING_ROUNDS = 3
+_FILLING_ROUNDS = 2
 _FILLING_VARIANCE = 0.95
 _MAX_POSE_STEP = 0.5
 _DAMPING = 1e-9
@@ -35,18 +35,23 @@ def fit_shape_model(shapes: Floats, reference: Floats, f_v: float, max_modes: in
 
 def complete_shapes(shapes: Floats, reference: Floats) -> Floats:
     """Put each missing point where the shape's other points, and the other shapes, make it most probable."""
-    missing = np.isnan(shapes)
-    complete = shapes.copy()
-    partial = np.flatnonzero(missing.any(axis=(1, 2)))
-    for index in partial:
-        guess = apply_pose(reference, *find_pose(reference, shapes[index]))
-        complete[index] = np.where(missing[index], guess, shapes[index])
-    for _ in range(_FILLING_ROUNDS if len(partial) else 0):
-        model = fit_shape_model(complete, reference, _FILLING_VARIANCE)
-        for index in partial:
-            pose = find_pose(reference, complete[index])
-            filled = fill_missing(model, undo_pose(shapes[index], *pose).reshape(1, -1))
-            complete[index] = np.where(missing[index], apply_pose(filled.reshape(-1, 2), *pose), shapes[index])
+    if not np.isnan(shapes).any():
+        return shapes
+    complete = np.where(np.isnan(shapes), [apply_pose(reference, *find_pose(reference, s)) for s in shapes], shapes)
+    for _ in range(_FILLING_ROUNDS):
+        complete = fill_shapes(fit_shape_model(complete, reference, _FILLING_VARIANCE), shapes)
+    return complete
+
+
+def fill_shapes(model: Subspace, shapes: Floats) -> Floats:
+    """Put each missing point where a fitted model, and the shape's other points, make it most probable."""
+    complete, mean = shapes.copy(), model["mean"].reshape(-1, 2)
+    for index in np.flatnonzero(np.isnan(shapes).any(axis=(1, 2))):
+        given = shapes[index]
+        for _ in range(_FILLING_ROUNDS):  # the filled points change the pose
+            pose = find_pose(mean, complete[index])
+            filled = fill_missing(model, undo_pose(given, *pose).reshape(1, -1))
+            complete[index] = np.where(np.isnan(given), apply_pose(filled.reshape(-1, 2), *pose), given)
     return complete
 
 

@@ -10,9 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from .._core.jit import Floats, Grey, Singles
-from .._core.pdm import complete_shapes, fit_shape_model, reference_shape
-from .._core.procrustes import apply_pose, find_pose, undo_pose
-from .._core.subspace import fill_missing
+from .._core.pdm import complete_shapes, fill_shapes, fit_shape_model, reference_shape
 from .._core.texture import fit_texture_model, remove_lighting, sample_texture, to_picture
 from .._core.warp import Mesh, mesh_around
 from .._estimator import check_count
@@ -22,7 +20,7 @@ from .._parallel import map_faces, single_threaded_blas
 from .base import FeatureStep
 
 _RESOLUTIONS = (8, 1024)
-_FILLING_VARIANCE, _FILLING_ROUNDS = 0.99, 3
+_FILLING_VARIANCE = 0.99
 _FEWEST_PIXELS = 3
 
 
@@ -53,7 +51,7 @@ class TextureStep(FeatureStep):
         self.__dict__.pop("_n_features_out", None)  # a failed refit must not pass for a model
         self.mean_shape_, self.mask_ = reference, mesh["owners"] >= 0
         self.shape_model_ = fit_shape_model(complete_shapes(shapes, reference), reference, _FILLING_VARIANCE)
-        shapes = self._completed(shapes)
+        shapes = fill_shapes(self.shape_model_, shapes)
         textures = np.array(self._map(partial(_read_texture, mesh), faces, shapes))
         self.texture_model_ = fit_texture_model(textures, mesh)
         for texture in textures:
@@ -67,7 +65,7 @@ class TextureStep(FeatureStep):
         """Give a row for each face."""
         check_is_fitted(self)
         faces = as_fitted_faces(X, type(self).__name__)
-        shapes = self._completed(shapes_of(faces, len(self.mean_shape_)))
+        shapes = fill_shapes(self.shape_model_, shapes_of(faces, len(self.mean_shape_)))
         with single_threaded_blas():
             rows = self._map(self._row, faces, shapes)
         return np.array(rows, dtype=np.float64).reshape(len(faces), self._n_features_out)
@@ -78,16 +76,6 @@ class TextureStep(FeatureStep):
     def _map(self, function: Callable[..., np.ndarray], faces: list[FittedFace], shapes: Floats) -> list[np.ndarray]:
         jobs = list(zip(range(len(faces)), faces, shapes, strict=True))
         return map_faces(function, jobs, n_jobs=self.n_jobs, label="Warping")
-
-    def _completed(self, shapes: Floats) -> Floats:
-        """Put missing points where the training shapes make them most probable, whatever other faces are given."""
-        for index in np.flatnonzero(np.isnan(shapes).any(axis=(1, 2))):
-            given = shapes[index].copy()
-            for _ in range(_FILLING_ROUNDS):
-                pose = find_pose(self.mean_shape_, shapes[index])
-                filled = fill_missing(self.shape_model_, undo_pose(given, *pose).reshape(1, -1))
-                shapes[index] = np.where(np.isnan(given), apply_pose(filled.reshape(-1, 2), *pose), given)
-        return shapes
 
     def _checked_rows(self, X: ArrayLike) -> Floats:
         """Check the input of `inverse_transform`."""

@@ -24,18 +24,17 @@ class _Plan(NamedTuple):
     size: float  # of the object in the frame, in pixels
     spacings: tuple[float, ...]  # between a descriptor's cells, in each stage that uses the frame
     most_points: int
-    n_units: int
     with_jaw: bool
 
 
-_PLANS = (_Plan(48, (5,), 24, 32, True), _Plan(80, (5.5, 4), 100, 16, True), _Plan(144, (5, 3.5), 100, 16, False))
+_PLANS = (_Plan(48, (5,), 24, True), _Plan(72, (5, 3.5), 44, True), _Plan(128, (4.5, 3), 44, False))
 _CELLS, _SIGMA = 4, 2.0
 _SAMPLES_A_VIEW, _FEWEST_SAMPLES, _MOST_SAMPLES = 12, 1500, 20000
-_EPOCHS, _DROPOUT = 3, 0.3
+_N_UNITS, _EPOCHS, _DROPOUT = 16, 3, 0.25
 _STRETCH = 0.06  # of the images, as the standard deviation of an affine map's entries
 _START_NOISE = (0.015, 0.03, 0.035)
 _SWAPPED = 0.5  # the share of samples that take another's error after each stage
-_ERRORS_LEFT = (0.5, 0.38, 0.33, 0.3, 0.3, 0.3)  # of the start's, at least, on entering each later stage
+_ERRORS_LEFT = (0.5, 0.38, 0.33, 0.3, 0.0)  # of the start's, at least, on entering each later stage
 
 
 class Stage(TypedDict):
@@ -166,7 +165,7 @@ class _Samples:
         network, moves = fit_network(
             descriptors,
             wanted,
-            n_units=plan.n_units,
+            n_units=_N_UNITS,
             n_epochs=_EPOCHS,
             dropout=_DROPOUT,
             rng=rng,

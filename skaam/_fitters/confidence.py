@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from .._core.errors import FAILURE, mean_distances, object_sizes
 from .._core.gradients import N_ORIENTATIONS, describe_upright
 from .._core.jit import Floats, Floats2, Ints, Ints1, Singles, kernel
-from .._core.network import NO_EXTRA, Network, apply_network, apply_to_compact, compact, fit_network, weights_of
+from .._core.network import Network, apply_network, apply_to_compact, compact, fit_network, weights_of
 from .._core.procrustes import Pose, apply_pose, as_complex, as_points, find_pose, take_points
 from .._core.sampling import Pyramid, build_pyramid
 from .._core.schemes import spread_points
@@ -27,6 +27,7 @@ _SIZE = 48.0
 _N_POINTS = 20
 _CELLS, _SPACING, _SIGMA = 3, 4.0, 2.0
 _N_UNITS, _EPOCHS, _DROPOUT = 16, 8, 0.3
+_NO_EXTRA = np.empty(0, np.float32)
 _HELD_OUT = 4  # one person in this many
 _MADE_UP_A_VIEW, _FEWEST_MADE_UP, _MOST_MADE_UP = 12, 400, 3000
 _SEARCHED_SHARE, _CLUTTER_SHARE = 0.1, 0.1
@@ -42,7 +43,7 @@ class Confidence(TypedDict):
 def confidence_of(model: Confidence, reference: Floats, pyramid: Pyramid, points: Floats) -> float:
     """Give the probability that `points` are a good fit."""
     descriptors = _describe(pyramid, reference, points, model["points"])
-    quality = float(apply_network(descriptors, NO_EXTRA, *weights_of(model["network"]))[0])
+    quality = float(apply_network(descriptors, _NO_EXTRA, *weights_of(model["network"]))[0])
     slope, intercept = model["calibration"].tolist()
     return 0.5 + 0.5 * math.tanh((slope * quality + intercept) / 2)
 

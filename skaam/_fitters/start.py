@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core.gradients import N_ORIENTATIONS, describe_upright
 from .._core.jit import Floats, Floats2, Singles, Singles1, kernel
-from .._core.network import NO_EXTRA, Network, apply_network, compact, fit_network, weights_of
+from .._core.network import Network, Words2, Words4, apply_network, compact, fit_network, weights_of
 from .._core.procrustes import Pose, apply_pose, as_complex, as_points, find_pose
 from .._core.sampling import Pyramid
 from .training import TrainingSet
@@ -67,16 +67,13 @@ def learn_start(training: TrainingSet, box_errors: np.ndarray) -> Start:
     targets = as_complex(part_centres(training.shapes, training.scheme["parts"]))[views]
     scales, shifts = np.array(true_poses(training, training.shapes))[views].T
     growth, offset = rng.choice(box_errors, count).T
-    poses = scales * growth, shifts + scales * offset
+    poses = np.array([scales * growth, shifts + scales * offset])
     noise = np.outer(_BOX_NOISE, rng.uniform(0.3, 1.3, count))
     networks = []
     for size in _SIZES:
-        scales, shifts = training.jitter_poses(*poses, *noise)
+        scales, shifts = training.jitter_poses(poses[0], poses[1], *noise)
         wanted = as_points((targets - shifts[:, None]) / scales[:, None]) - centres
-        jobs = [
-            (training.pyramids[view], anchors, *pose, size) for view, *pose in zip(views, scales, shifts, strict=True)
-        ]
-        descriptors = np.array(training.map(lambda job: compact(_describe(*job)), jobs, "Learning the start"))
+        descriptors = _describe_all(training, views, anchors, scales, shifts, size)
         network, moves = fit_network(descriptors, wanted, n_units=_N_UNITS, n_epochs=_EPOCHS, dropout=_DROPOUT, rng=rng)
         networks.append(network)
         poses = np.array(
@@ -86,12 +83,37 @@ def learn_start(training: TrainingSet, box_errors: np.ndarray) -> Start:
     return Start(centres=centres, anchors=anchors, sizes=list(_SIZES), networks=networks)
 
 
+def _describe_all(
+    training: TrainingSet, views: np.ndarray, anchors: Floats, scales: np.ndarray, shifts: np.ndarray, size: float
+) -> np.ndarray:
+    def describe(row: int) -> np.ndarray:
+        return compact(_describe(training.pyramids[views[row]], anchors, scales[row], shifts[row], size))
+
+    return np.array(training.map(describe, range(len(views)), "Learning the start"))
+
+
 def find_start(start: Start, pyramid: Pyramid, pose: Pose) -> Pose:
     """Improve a pose that was guessed from a box."""
     for size, network in zip(start["sizes"], start["networks"], strict=True):
-        moves = apply_network(_describe(pyramid, start["anchors"], *pose, size), NO_EXTRA, *weights_of(network))
-        pose = _moved(start["centres"], moves, *pose)
+        pose = _step(pyramid, start["anchors"], start["centres"], *pose, size, *weights_of(network))
     return pose
+
+
+@kernel
+def _step(
+    pyramid: Pyramid,
+    anchors: Floats2,
+    centres: Floats2,
+    scale: complex,
+    shift: complex,
+    size: float,
+    local: Words4,
+    local_biases: Singles1,
+    joint: Words2,
+    joint_biases: Singles1,
+) -> Pose:
+    descriptors, no_extra = _describe(pyramid, anchors, scale, shift, size), local_biases[:0]
+    return _moved(centres, apply_network(descriptors, no_extra, local, local_biases, joint, joint_biases), scale, shift)
 
 
 @kernel
