@@ -27,7 +27,8 @@ SHARED_POINTS = {"muct": [27, 29, 34, 32, 48, 54, 51, 57], "ibug": [36, 39, 42, 
 FACELESS = ("brick", "chelsea", "clock", "coffee", "coins", "grass", "gravel", "moon", "page", "rocket", "text")
 TIME_HOG = """
 import sys, time, dlib, numpy as np, PIL.Image
-images, detect = [np.asarray(PIL.Image.open(path).convert("L")) for path in sys.argv[1:]], dlib.get_frontal_face_detector()
+images = [np.asarray(PIL.Image.open(path).convert("L")) for path in sys.argv[1:]]
+detect = dlib.get_frontal_face_detector()
 began = time.perf_counter()
 for image in images:
     detect(image, 0)

@@ -8,6 +8,7 @@ from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.jit import Floats, Grey
+from .._core.pdm import fill_shapes
 from .._core.subspace import reconstruct
 from .._core.texture import to_picture
 from .._estimator import check_count
@@ -48,7 +49,7 @@ def mesh(model: TextureStep, face: FittedFace | None = None, *, ax: Axes | None 
     if face is None:
         ax, points = mean_face(model, ax=ax), model.texture_model_["mesh"]["vertices"]
     else:
-        points = model._completed(shapes_of([face], len(model.mean_shape_)))[0]
+        points = fill_shapes(model.shape_model_, shapes_of([face], len(model.mean_shape_)))[0]
         with naming(face):
             window, corner = _window(points)
             ax, points = _tiles([[load_grey(face.image)[window]]], [""], [""], ax), points - corner
