@@ -86,7 +86,9 @@ def command_times(photos):
         yield judged(what, evaluated / predict, high=3, unit="×")
         imports = seconds(lambda: run(sys.executable, "-c", "import sklearn.svm, numba"), 5)
         one = seconds(lambda: skaam("predict", photos[0]), 5)
-        yield judged(f"predict one photo ({one:.2f} s) over importing scikit-learn and numba", one / imports, high=1.6, unit="×")
+        yield judged(
+            f"predict one photo ({one:.2f} s) over importing scikit-learn and numba", one / imports, high=1.6, unit="×"
+        )
         yield judged("--help", seconds(lambda: skaam("--help")), high=0.2, unit=" s")
         cold = {"NUMBA_CACHE_DIR": f"{folder}/.cache", "PYTHONPATH": str(Path(__file__).resolve().parents[1])}
         first = seconds(lambda: skaam("demo", cwd=folder, environment=cold), 1)
@@ -121,8 +123,13 @@ def main():
         print_table(["Features", "IMM, %", "London, %"], zip(FEATURES, on_imm, on_london, strict=True))
         smiles = load_pretrained("smile").predict(photos) == "smiling"
         rows += [
-            judged("IMM, neutral against happy, leave-one-subject-out", on_imm[0], low=95, unit="%"),
-            judged("The same, with a cascade trained in each of 10 folds", *accuracies(imm, "cascade", n_folds=10), low=95, unit="%"),
+            judged("IMM, neutral against happy, leave-one-subject-out, ready fitter", on_imm[0], low=95, unit="%"),
+            judged(
+                "The same, with the default fitter trained in each fold",
+                *accuracies(imm, "cascade"),
+                low=95,
+                unit="%",
+            ),
             judged("London, neutral against smiling, leave-one-subject-out", on_london[0], low=93, unit="%"),
             judged("The ready smile model on IMM", 100 * np.mean(smiles == imm.target), low=90, unit="%"),
             judged("London, labels shuffled", *accuracies(london, shuffle_labels=True), low=40, high=60, unit="%"),

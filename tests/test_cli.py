@@ -90,7 +90,7 @@ def test_compiling_is_announced_once(capsys):
 
 def test_each_bad_file_costs_only_its_row(photos, skaam):
     (photos / "cut.jpg").write_bytes((photos / "a.jpg").read_bytes()[:2000])
-    for name in ("empty.png", "phone.heic", "notes.txt", "._a.jpg"):
+    for name in ("empty.png", "clip.mp4", "phone.heic", "notes.txt", "._a.jpg"):
         (photos / name).touch()
     Image.new("L", (90, 90), 128).save(photos / "flat.png")
     Path("nothing").mkdir()
@@ -99,7 +99,7 @@ def test_each_bad_file_costs_only_its_row(photos, skaam):
     assert code == 3
     assert first == last
     assert first["label"] == "smiling"
-    names = ["cut.jpg", "empty.png", "flat.png", "phone.heic", "gone.jpg", "nothing"]
+    names = ["clip.mp4", "cut.jpg", "empty.png", "flat.png", "phone.heic", "gone.jpg", "nothing"]
     assert [Path(row["image"]).name for row in bad] == names
     assert all(
         not row["label"] and not row["probabilities"] and f"{row['image']}: {row['error']}" in err for row in bad
@@ -146,6 +146,20 @@ def test_odd_names_are_spelled_out(photos, skaam):
     (photos / "a.jpg").rename(photos / "a\x1b[2J\n.jpg")
     assert r"a\x1b[2J\n.jpg" in skaam("predict", photos)[1].splitlines()[1]
     assert skaam("predict", photos, os.fsdecode(b"caf\xe9.jpg"), "-o", "faces.csv")[0] == 3
+
+
+def test_a_video_gives_a_row_a_frame(skaam):
+    av = pytest.importorskip("av")
+    photo = astronaut()[:280, 90:370]
+    with av.open("clip.mp4", "w") as file:
+        stream = file.add_stream("mpeg4", rate=10, width=280, height=280, bit_rate=4_000_000)
+        for frame in (photo, photo, 0 * photo, photo):
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame))))
+        file.mux(stream.encode())
+    code, out, _ = skaam("predict", "clip.mp4", "--format", "jsonl", "--draw", "drawn")
+    assert code == 0
+    assert [(row["frame"], row["label"]) for row in rows_of(out)] == [*enumerate(["smiling"] * 2 + [None, "smiling"])]
+    assert len(list(Path("drawn").iterdir())) == 4
 
 
 @pytest.mark.parametrize(("fault", "code"), [(KeyboardInterrupt(), 130), (OSError(errno.ENOSPC, "Disk full"), 1)])

@@ -30,16 +30,16 @@ def spy(monkeypatch, owner, method):
     return calls
 
 
-@pytest.mark.parametrize(("one_mean_shape", "tolerance"), [(True, 1e-4), (False, 5e-3)])
+@pytest.mark.parametrize(("one_mean_shape", "tolerance"), [(True, 1e-3), (False, 0.02)])
 def test_it_gives_what_cross_validating_the_pipeline_gives(faces, one_mean_shape, tolerance):
     pipeline = make_expression_pipeline(GivenLandmarks())
     for _, block in pipeline["features"].transformer_list if one_mean_shape else ():
         block.set_params(extract=FrozenEstimator(block["extract"].fit(pipeline[0].transform(faces.data))))
     expected = cross_val_predict(
-        pipeline, faces.data, faces.target, groups=faces.groups, cv=LeaveOneGroupOut(), method="predict_proba"
+        pipeline, faces.data, faces.target, groups=faces.groups, cv=LeaveOneGroupOut(), method="decision_function"
     )
     result = evaluate(faces, HERE, [("given", "gradient+shape")]).results[0]
-    assert np.abs(result.probabilities - expected).mean() < tolerance
+    assert np.abs(result.margins - expected).mean() < tolerance
 
 
 def test_the_ready_model_searches_and_describes_each_photo_once(faces, monkeypatch):
@@ -85,8 +85,8 @@ def test_a_class_of_one_person_is_never_recognised(faces):
     target = np.where((faces.target == 0) & (faces.groups > 0), 1, faces.target)
     evaluation = evaluate(Bunch(**(faces | {"target": target})), HERE, [("given", "shape")])
     result = evaluation.results[0]
-    assert result.probabilities[0, 0] == 0
-    np.testing.assert_allclose(result.probabilities.sum(axis=1), 1)
+    assert result.margins[0, 0] == -np.inf
+    assert len(result.rows) == len(target)
 
 
 def test_without_subjects_it_warns_of_inflation(faces):

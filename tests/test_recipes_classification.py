@@ -28,7 +28,10 @@ def test_scikit_learns_checks_pass(estimator):
 def test_the_machines_are_those_of_a_linear_svc(counts, most_gram_rows, monkeypatch):
     monkeypatch.setattr(classification, "_MOST_GRAM_ROWS", most_gram_rows)
     X, y = clouds(counts, 0)
-    model, svc = CalibratedSVC().fit(X, y), SVC(C=10, kernel="linear", class_weight="balanced").fit(X, y)
+    model, svc = (
+        CalibratedSVC(weigh_features=False).fit(X, y),
+        SVC(C=3, kernel="linear", class_weight="balanced").fit(X, y),
+    )
     sign = -1 if len(counts) == 2 else 1
     np.testing.assert_allclose(model.coef_, sign * svc.coef_, atol=0.01)
     np.testing.assert_allclose(model.intercept_, sign * svc.intercept_, atol=0.01)
@@ -36,15 +39,24 @@ def test_the_machines_are_those_of_a_linear_svc(counts, most_gram_rows, monkeypa
 
 def test_probabilities_are_calibrated_and_cost_no_accuracy_with_18_faces_in_a_class():
     (X, y), (new, true) = clouds(CK_COUNTS, 0), clouds(np.multiply(CK_COUNTS, 10), 1)
-    model, svc = CalibratedSVC().fit(X, y), SVC(C=10, kernel="linear", class_weight="balanced").fit(X, y)
+    model, svc = CalibratedSVC().fit(X, y), SVC(C=3, kernel="linear", class_weight="balanced").fit(X, y)
     shares, predicted = model.predict_proba(new), model.predict(new)
     np.testing.assert_array_equal(shares.argmax(axis=1), predicted)
+    np.testing.assert_array_equal(CalibratedSVC(calibrate=False).fit(X, y).predict(new), predicted)
     assert np.mean(predicted == true) >= svc.score(new, true) - 0.002
     assert np.mean(predicted[true == 1] == 1) >= np.mean(svc.predict(new[true == 1]) == 1) - 0.01
     assert shares.max(axis=1).mean() == pytest.approx(np.mean(predicted == true), abs=0.04)
     for power in (0.5, 2):
         other = shares**power
         assert log_loss(true, shares) < log_loss(true, other / other.sum(axis=1, keepdims=True))
+
+
+def test_weighing_finds_the_few_features_that_matter_and_ignores_constant_ones():
+    (X, y), (new, true) = clouds([20, 20], 0), clouds([500, 500], 1)
+    X[:, -1] = 7
+    new[:, -1] = 1e6
+    weighed, plain = (CalibratedSVC(weigh_features=weigh).fit(X, y).score(new, true) for weigh in (True, False))
+    assert weighed > plain + 0.01
 
 
 def test_noise_gets_even_odds():

@@ -1,17 +1,18 @@
 """Cross-validate fitters and feature sets by subject, searching each photo once for each fitter that is trained."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn import clone, config_context
 from sklearn.compose import ColumnTransformer
 from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneGroupOut, StratifiedKFold
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch
 
-from .._core.jit import Floats, Ints
+from .._core.jit import Floats, Ints, Singles
 from .._core.schemes import known_scheme
 from .._faces import Face, FittedFace
 from .._recipes import make_features
@@ -32,7 +33,7 @@ from .results import Evaluation, Result
 from .workers import Workers
 
 PAPER_ROWS = [("given", features) for features in ("shape_change", "texture_change", "shape_change+texture_change")]
-C_GRID = (10.0, 3.0, 1.0, 0.3, 100.0)  # the default first, which wins a tie
+C_GRID = (3.0, 1.0, 10.0, 0.3, 100.0)  # the default first, which wins a tie
 
 _MOST_SINGLE_SUBJECTS = 200
 _USUAL_FOLDS, _INNER_FOLDS = 10, 3
@@ -48,7 +49,7 @@ class Outcome(NamedTuple):
 
     rows: Ints
     found: list[FittedFace]
-    probabilities: dict[str, Floats]  # by feature set; NaN for a face that was set aside
+    margins: dict[str, Floats]  # by feature set; NaN for a face that was set aside
 
 
 def evaluate(
@@ -132,12 +133,10 @@ class _Job:
             for row, face in zip(outcome.rows, outcome.found, strict=True):
                 found[row] = face
         for features in self.feature_sets:
-            probabilities = np.full((len(found), self.target.max() + 1), np.nan)
+            margins = self._no_margins()
             for outcome in outcomes:
-                probabilities[outcome.rows] = outcome.probabilities[features]
-            yield Result(
-                self.fitter, features, found, probabilities, list_faults(self.faces, self._faults(found, features))
-            )
+                margins[outcome.rows] = outcome.margins[features]
+            yield Result(self.fitter, features, found, margins, list_faults(self.faces, self._faults(found, features)))
 
     def _train_and_test(self, workers: Workers, split: Split) -> Outcome:
         training_faces = [self.faces[row] for row in split.train if not self.input_faults[row]]
@@ -148,46 +147,52 @@ class _Job:
         readable = [row for row, fault in enumerate(self.input_faults) if not fault]
         found = dict(zip(readable, search(fitter, [self.faces[row] for row in readable], workers), strict=True))
         tested = np.intersect1d(np.concatenate([split.test for split in splits]), readable)
-        probabilities = {}
+        margins = {}
         for features in self.feature_sets:
             faults = self._faults([found.get(row) for row in range(len(self.faces))], features)
             usable = np.flatnonzero([not fault for fault in faults])
             kept = [Split(*(np.flatnonzero(np.isin(usable, rows)) for rows in split)) for split in splits]
             for split in kept:
                 check_classes_left(self.target[usable[split.train]], list_faults(self.faces, faults), "a training fold")
-            table, model = _describe([found[row] for row in usable.tolist()], features, len(splits) > 1, workers.n_jobs)
-            answers = np.full((len(self.faces), self.target.max() + 1), np.nan)
-            for split in workers.counted([split for split in kept if len(split.test)], "Classifying"):
-                trained = self._fit(model, table[split.train], usable[split.train])
-                answers[usable[split.test]] = 0
-                answers[np.ix_(usable[split.test], trained.classes_)] = trained.predict_proba(table[split.test])
-            probabilities[features] = answers[tested]
-        return Outcome(tested, [found[row] for row in tested], probabilities)
+            table, model = _describe([found[row] for row in usable.tolist()], features, workers.n_jobs)
+            kept, answers = [split for split in kept if len(split.test)], self._no_margins()
+            classify = partial(self._classify, model, table, usable)
+            results = replace(workers, client=None).map(classify, kept, "Classifying", len(kept))
+            for split, result in zip(kept, results, strict=True):
+                answers[usable[split.test]] = result
+            margins[features] = answers[tested]
+        return Outcome(tested, [found[row] for row in tested], margins)
+
+    def _no_margins(self) -> Floats:
+        return np.full((len(self.faces), self.target.max() + 1), np.nan)
 
     def _faults(self, found: Sequence[FittedFace | None], features: str) -> list[str | None]:
         pairs = zip(found, self.input_faults, strict=True)
         return [search_fault(face, features) if face else fault for face, fault in pairs]
 
-    def _fit(self, model: Pipeline, table: Floats, rows: Ints) -> Any:
-        if not self.tune:
-            return model.fit(table, self.target[rows])
-        groups = None if self.groups is None else self.groups[rows]
-        inner, _ = _make_splits(self.target[rows], groups, _INNER_FOLDS)
-        grid = GridSearchCV(model, {"classifier__C": C_GRID}, cv=inner, error_score="raise")
-        return grid.fit(table, self.target[rows])
+    def _classify(self, model: Pipeline, table: Singles, rows: Ints, split: Split) -> Floats:
+        """Train on a fold of `table`, which describes the faces `rows`, and give its test faces' margins."""
+        learner, target = clone(model), self.target[rows[split.train]]
+        if self.tune:
+            inner, _ = _make_splits(
+                target, None if self.groups is None else self.groups[rows[split.train]], _INNER_FOLDS
+            )
+            learner = GridSearchCV(learner, {"classifier__C": C_GRID}, cv=inner, error_score="raise")
+        with config_context(assume_finite=True):
+            scores = learner.fit(table[split.train], target).decision_function(table[split.test])
+        margins = np.full((len(split.test), self.target.max() + 1), -np.inf)  # a fold may lack a class
+        margins[:, learner.classes_] = np.c_[-scores, scores] if scores.ndim == 1 else scores
+        return margins
 
 
-def _describe(found: list[FittedFace], features: str, reused: bool, n_jobs: int | None) -> tuple[Floats, Pipeline]:
+def _describe(found: list[FittedFace], features: str, n_jobs: int | None) -> tuple[Singles, Pipeline]:
     """Give the faces' unscaled blocks side by side, and the rest of the expression pipeline, which a fold fits.
 
     The blocks learn only the mean shape and texture that they measure against, and see no label.
     """
     blocks, scalers, start = [], [], 0
     for name, steps in make_features(features, n_jobs).transformer_list:
-        block = steps["extract"].fit_transform(found).astype(np.float64)
-        if reused and 2 * len(block) < block.shape[1]:
-            # A rotation that leaves one column a face keeps every distance, and so every result of a linear SVC.
-            block = np.transpose(np.linalg.qr(block.T, mode="r"))
-        blocks.append(block)
-        scalers.append((name, steps["scale"], slice(start, start := start + block.shape[1])))
-    return np.hstack(blocks), Pipeline([("features", ColumnTransformer(scalers)), ("classifier", CalibratedSVC())])
+        blocks.append(steps["extract"].fit_transform(found))
+        scalers.append((name, steps["scale"], slice(start, start := start + blocks[-1].shape[1])))
+    model = Pipeline([("features", ColumnTransformer(scalers)), ("classifier", CalibratedSVC(calibrate=False))])
+    return np.hstack(blocks, dtype=np.float32), model

@@ -127,16 +127,20 @@ def _worst_cases(evaluation: Evaluation, result: Result) -> Iterator[str]:
     names, target, faces = evaluation.dataset.target_names, evaluation.dataset.target, result.faces
 
     def case(row: int, face: FittedFace) -> str:
-        shares, buffer = result.probabilities[row], BytesIO()
+        margins, buffer = result.margins[row], BytesIO()
         portrait(face.image, face.landmarks, _PORTRAIT_SIDE).save(buffer, "JPEG", quality=85)
-        lines = [f"true: {names[target[row]]} {shares[target[row]]:.0%}"]
-        if shares.argmax() != target[row]:
-            lines.append(f"taken for: {names[shares.argmax()]} {shares.max():.0%}")
-        lines += [f"fit: {face.confidence:.2f}", Path(name_of(face, row)).name]
+        lines = [
+            f"true: {names[target[row]]}",
+            f"taken for: {names[margins.argmax()]}",
+            f"margin {margins[target[row]]:+.2f}, fit {face.confidence:.2f}",
+            Path(name_of(face, row)).name,
+        ]
         return _figure(buffer.getvalue(), "jpeg", lines)
 
-    rows = sorted(faces, key=lambda row: result.probabilities[row, target[row]])[:_N_WORST]
-    yield _paragraph(f"The faces whose true class got the lowest probability ({result.name}).", "note")
+    rows = sorted(faces, key=lambda row: result.margins[row, target[row]])[:_N_WORST]
+    yield _paragraph(
+        f"The faces whose true class got the lowest margin ({result.name}). Below 0 it lost to another.", "note"
+    )
     yield _gallery(case(row, faces[row]) for row in rows)
 
 

@@ -26,7 +26,7 @@ class Result:
     fitter: str
     features: str
     found: list[FittedFace | None]
-    probabilities: Floats  # (n, classes); NaN for a face that was set aside
+    margins: Floats  # (n, classes), as `CalibratedSVC` scores them; NaN for a face that was set aside
     faults: list[Fault]
 
     @property
@@ -36,7 +36,7 @@ class Result:
     @property
     def rows(self) -> Ints:
         """The faces that got a class."""
-        return np.flatnonzero(~np.isnan(self.probabilities[:, 0]))
+        return np.flatnonzero(~np.isnan(self.margins[:, 0]))
 
     @property
     def faces(self) -> dict[int, FittedFace]:
@@ -45,7 +45,7 @@ class Result:
 
     @property
     def predicted(self) -> Ints:
-        return self.probabilities[self.rows].argmax(axis=1)
+        return self.margins[self.rows].argmax(axis=1)
 
 
 @dataclass(frozen=True)
