@@ -34,8 +34,8 @@ def augmented(faces, n_copies):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("muct")
-    parser.add_argument("--copies", type=int, default=5)
-    parser.add_argument("--effort", type=float, default=6)
+    parser.add_argument("--copies", type=int, default=4)
+    parser.add_argument("--effort", type=float, default=5)
     parser.add_argument("--out", default=FOLDER / "landmarks.npz")
     options = parser.parse_args()
     fitter = CascadeFitter(effort=options.effort, detector="face").fit(

@@ -16,6 +16,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 8
+PIXEL_BLOCK = 16
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _FLAGS = ("contract", "nsz")
 
@@ -57,14 +58,18 @@ def _larger(builder: Any, left: Any, right: Any) -> Any:
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    array_type, index_type = signature.args[:2]
-    array = context.make_array(array_type)(context, builder, args[0])
-    index = context.cast(builder, args[1], index_type, types.intp)
+    index = context.cast(builder, args[1], signature.args[1], types.intp)
+    return _pointer(context, builder, signature.args[0], args[0], index, WIDTH)
+
+
+def _pointer(context: Any, builder: Any, array_type: Any, value: Any, index: Any, count: int) -> Any:
+    """Point to `count` elements from a flat index."""
+    array = context.make_array(array_type)(context, builder, value)
     if context.enable_boundscheck:
-        for end in (index, builder.add(index, index.type(WIDTH - 1))):
+        for end in (index, builder.add(index, index.type(count - 1))):
             cgutils.do_boundscheck(context, builder, end, array.nitems)
     element = context.get_data_type(array_type.dtype)
-    return builder.bitcast(builder.gep(array.data, [index]), ir.VectorType(element, WIDTH).as_pointer())
+    return builder.bitcast(builder.gep(array.data, [index]), ir.VectorType(element, count).as_pointer())
 
 
 @intrinsic
@@ -174,6 +179,30 @@ def _interpolate(_: Any, image: Any, xs: Any, ys: Any) -> Any:
     return (_LANES(image, _LANES, _LANES), build) if fits else None
 
 
+@intrinsic
+def _copy_pixels(_: Any, source: Any, first: Any, out: Any, start: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pixels = builder.load(_pointer(context, builder, source, args[0], args[1], PIXEL_BLOCK), align=1)
+        builder.store(pixels, _pointer(context, builder, out, args[2], args[3], PIXEL_BLOCK), align=1)
+
+    return types.void(source, types.intp, out, types.intp), build
+
+
+@intrinsic
+def _halve_pixels(_: Any, source: Any, first: Any, stride: Any, out: Any, start: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pairs = ir.VectorType(ir.IntType(16), PIXEL_BLOCK)
+        sums, low_byte, eight, two = (pairs([value] * PIXEL_BLOCK) for value in (2, 255, 8, 2))
+        for index in (args[1], builder.add(args[1], args[2])):
+            row = builder.load(_pointer(context, builder, source, args[0], index, 2 * PIXEL_BLOCK), align=1)
+            row = builder.bitcast(row, pairs)
+            sums = builder.add(sums, builder.add(builder.and_(row, low_byte), builder.lshr(row, eight)))
+        means = builder.trunc(builder.lshr(sums, two), ir.VectorType(ir.IntType(8), PIXEL_BLOCK))
+        builder.store(means, _pointer(context, builder, out, args[3], args[4], PIXEL_BLOCK), align=1)
+
+    return types.void(source, types.intp, types.intp, out, types.intp), build
+
+
 def _lanewise(instruction: Callable[[Any, Any, Any], Any]) -> Any:
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
@@ -214,3 +243,7 @@ maximum: Callable[[Any, Any], Any] = _lanewise(_larger)
 """`maximum(a, b)`: the larger in each lane, and `b` where `a` is NaN."""
 interpolate: Callable[[Any, Any, Any], Any] = _interpolate
 """`interpolate(image, xs, ys)`: bilinear samples of a uint8 image of at least 2×2, whose edges continue outside it."""
+copy_pixels: Callable[[Any, int, Any, int], None] = _copy_pixels
+"""`copy_pixels(source, i, out, j)`: copy 16 bytes between flat uint8 arrays."""
+halve_pixels: Callable[[Any, int, int, Any, int], None] = _halve_pixels
+"""`halve_pixels(source, i, stride, out, j)`: write the rounded means of 16 blocks of 2×2 pixels."""

@@ -20,6 +20,7 @@ It holds all levels' pixels; each level's `(offset, height, width)`; and the 2×
 _OutBytes: TypeAlias = Annotated[NDArray[np.uint8], writes(np.uint8, 1)]
 _LONGEST_STEP = 1.5  # pixels of a level between two samples; beyond it, the next level aliases less
 _SMALLEST_SIDE = 4
+_BLOCK = lanes.PIXEL_BLOCK
 _RAMP = np.arange(lanes.WIDTH, dtype=np.float32)
 
 
@@ -70,27 +71,28 @@ def _span(centre: float, radius: float, length: int, factor: int) -> tuple[int, 
 @kernel
 def _shrink(image: Grey, top: int, left: int, factor: int, height: int, width: int, out: _OutBytes) -> None:
     """Average `height` × `width` blocks of `factor` × `factor` pixels."""
+    pixels, stride = image.reshape(-1), image.shape[1]
     sums = np.empty(width * factor, np.uint32)
     for y in range(height):
-        row, first = out[y * width : (y + 1) * width], image[top + y * factor, left:]
-        if factor == 1:
-            for x in range(width):
-                row[x] = first[x]
-        elif factor == 2:
-            second = image[top + 2 * y + 1, left:]
-            for x in range(width):
-                row[x] = (first[2 * x] + first[2 * x + 1] + second[2 * x] + second[2 * x + 1] + 2) >> 2
+        first, start = (top + y * factor) * stride + left, y * width
+        if factor <= 2 and width >= _BLOCK:
+            for block in range(0, width, _BLOCK):
+                x = min(block, width - _BLOCK)  # the last block overlaps the one before
+                if factor == 1:
+                    lanes.copy_pixels(pixels, first + x, out, start + x)
+                else:
+                    lanes.halve_pixels(pixels, first + 2 * x, stride, out, start + x)
         else:
             sums[:] = 0
             for line in range(factor):
-                source = image[top + y * factor + line, left:]
+                source = pixels[first + line * stride :]
                 for x in range(len(sums)):
                     sums[x] += source[x]
             for x in range(width):
-                block = 0.0
+                total = 0
                 for column in range(factor):
-                    block += sums[x * factor + column]
-                row[x] = int(block / factor**2 + 0.5)
+                    total += sums[np.uint64(x * factor + column)]
+                out[start + x] = int(total / factor**2 + 0.5)
 
 
 def distorted(pyramid: Pyramid, matrix: Floats) -> Pyramid:

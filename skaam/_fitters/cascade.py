@@ -33,7 +33,7 @@ _SAMPLES_A_VIEW, _FEWEST_SAMPLES, _MOST_SAMPLES = 12, 1500, 20000
 _N_UNITS, _EPOCHS, _DROPOUT = 16, 3, 0.25
 _STRETCH = 0.06  # of the images, as the standard deviation of an affine map's entries
 _START_NOISE = (0.015, 0.03, 0.035)
-_SWAPPED = 0.5  # the share of samples that take another's error after each stage
+_FEW_VIEWS = 300
 _ERRORS_LEFT = (0.5, 0.38, 0.33, 0.3, 0.0)  # of the start's, at least, on entering each later stage
 
 
@@ -178,7 +178,8 @@ class _Samples:
     def renew_errors(self, least: float) -> None:
         """Give the next stage errors such as new faces have: a stage fits its own training faces too well."""
         rng, errors = self.training.rng, self._errors()
-        errors = np.where(rng.random((len(errors), 1)) < _SWAPPED, rng.permutation(errors), errors)
+        swapped = 0.5 + 0.35 * min(_FEW_VIEWS / len(self.training), 1)  # the fewer the faces, the better it knows them
+        errors = np.where(rng.random((len(errors), 1)) < swapped, rng.permutation(errors), errors)
         errors *= max(1.0, least / (np.abs(errors).mean() + 1e-12))
         self.points = self.truth + as_points(errors * self._scales())
 
