@@ -15,8 +15,8 @@ from .._core.flow import common_move, point_flow
 from .._core.jit import Floats, Floats1, Floats2, Grey, kernel
 from .._core.procrustes import Pose, apply_pose, find_pose
 from .._core.sampling import Pyramid
-from .._faces import Box, FittedFace, as_faces, naming
-from .._images import load_grey
+from .._faces import Box, Face, FittedFace, as_faces, naming
+from .._images import IMAGE_TYPES, load_grey
 from .._video import read_frames
 from .confidence import CONFIDENT
 from .detection import ALL_SWEEPS
@@ -47,7 +47,11 @@ def track(fitter: "Fitter", frames: Any) -> Iterator[FittedFace]:
 def _tracked(fitter: "Fitter", frames: Iterable[Any]) -> Iterator[FittedFace]:
     current, last_pose = None, None
     for index, frame in enumerate(frames):
-        (face,) = as_faces([frame])
+        if not isinstance(frame, (Face, *IMAGE_TYPES)):
+            raise TypeError(
+                f"Frame {index} is a {type(frame).__name__}; expected an array, a path, an image or a Face."
+            )
+        face = frame if isinstance(frame, Face) else Face(frame)
         with naming(face, index):
             image = load_grey(face.image)
         if current is None or not current.advance(image):
