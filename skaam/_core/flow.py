@@ -11,7 +11,7 @@ from .sampling import Pyramid, clamp, sample_frame
 _SIDE = lanes.WIDTH
 _MARGIN = _SIDE  # a patch, and room for it to move
 _N_STEPS = 4
-_NOISE = 1.0  # squared grey levels a pixel: a patch with less texture stays where it is
+_NOISE = 6.0  # squared grey levels a pixel: a patch with less texture stays where it is
 _MAX_FRAME = 512
 
 
