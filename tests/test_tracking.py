@@ -1,3 +1,4 @@
+import copy
 import itertools
 import pickle
 import tracemalloc
@@ -156,6 +157,8 @@ def test_bad_frames_are_named():
         list(fitter.track([BLANK, None]))
     with pytest.raises(ValueError, match=r"absent\.png"):
         list(fitter.track([BLANK, "absent.png"]))
+    lenient = copy.copy(fitter).set_params(on_failure="nan")
+    assert [face.confidence > 0 for face in lenient.track([FACE, "absent.png", FACE])] == [True, False, True]
 
 
 def test_the_plot_spans_the_whole_track():

@@ -15,8 +15,8 @@ from .._core.flow import common_move, point_flow
 from .._core.jit import Floats, Floats1, Floats2, Grey, kernel
 from .._core.procrustes import Pose, apply_pose, find_pose
 from .._core.sampling import Pyramid
-from .._faces import Box, Face, FittedFace, as_faces, naming
-from .._images import IMAGE_TYPES, load_grey
+from .._faces import Box, Face, FittedFace, as_faces, name_of
+from .._images import IMAGE_TYPES, ImageError, load_grey
 from .._video import read_frames
 from .confidence import CONFIDENT
 from .detection import ALL_SWEEPS
@@ -52,16 +52,25 @@ def _tracked(fitter: "Fitter", frames: Iterable[Any]) -> Iterator[FittedFace]:
                 f"Frame {index} is a {type(frame).__name__}; expected an array, a path, an image or a Face."
             )
         face = frame if isinstance(frame, Face) else Face(frame)
-        with naming(face, index):
+        try:
             image = load_grey(face.image)
+        except ImageError as error:
+            if fitter.on_failure != "nan":
+                raise ValueError(f"{name_of(face, index)}: {error}. on_failure='nan' gives it NaN points.") from error
+            yield _nothing(fitter, face, str(error))
+            continue
         if current is None or not current.advance(image):
             fit = main_fit(_rounds(fitter, image, face.box, last_pose, index), must_be_likely=True)
             current = _Track(fitter, fit) if fit else None
         if current is None:
-            yield FittedFace(face.image, np.full(fitter.mean_shape_.shape, np.nan), 0.0, failure="no face was in view")
+            yield _nothing(fitter, face, "no face was in view")
         else:
             last_pose = current.pose
             yield FittedFace(face.image, current.points, current.confidence)
+
+
+def _nothing(fitter: "Fitter", face: Face, reason: str) -> FittedFace:
+    return FittedFace(face.image, np.full(fitter.mean_shape_.shape, np.nan), 0.0, failure=reason)
 
 
 def _rounds(
