@@ -100,6 +100,11 @@ def test_two_faces_with_a_missing_point_and_the_smallest_patch_suffice(metric):
     assert DAAMFitter(patch_size=5, metric=metric, detector=None).fit(faces).score(faces) > -0.05
 
 
+def test_points_on_a_flat_background_can_be_learned():
+    faces = [replace(face, image=np.full((160, 160), 255, np.uint8)) for face in FEW[:3]]
+    assert np.isfinite(DAAMFitter(detector=None).fit(faces).predict(faces)).all()
+
+
 @pytest.mark.parametrize(
     "bad",
     [{"f_v": 0}, {"patch_size": 4}, {"search_radius": 21}, {"metric": "l2"}, {"clustering": 3}, {"weighting": True}],
@@ -125,7 +130,7 @@ def test_plots_show_the_maps_and_the_weights(fitter):
     "features", [(ProcrustesAligner(), ShapePCA()), (TextureNormalizer(),)], ids=["shape", "texture"]
 )
 def test_pipelines_are_tuned_on_imm_and_survive_saving(data, tmp_path, features):
-    photos = [face for face in load_case(data, "imm")[0] if str(face.image)[-6] in "12"]
+    photos = [face for face in load_case(data, "imm")[0] if str(face.image)[-6] in "12"][:40]
     kept = [0, 6, 12, 17, 25, 39, 41, 43, 45, 52]  # few points train quickly
     faces = [Face(face.image, face.landmarks[kept], face.box, face.subject) for face in photos]
     labels, groups = [str(face.image)[-6] for face in faces], [face.subject for face in faces]

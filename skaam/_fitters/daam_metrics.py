@@ -178,12 +178,14 @@ class Learned(Metric):
         self, training: TrainingSet, size: float, known: np.ndarray, frame_of: Callable[[int, int], BaseFrame]
     ) -> Level:
         offsets, chosen = _draw_displacements(training.rng, len(known))
+        first = frame_of(0, 0)
+        pivots = self.describe(first, first.points)  # without them, rounding would swamp a flat patch's variance
 
         def sample(row: int) -> Singles:
             frame = frame_of(row, _MAX_DISPLACEMENT)
             places = np.rint(frame.points)[:, None] + offsets[chosen[row]]
             places[:, 0] = frame.points
-            return self.describe(frame, places) * known[row, :, None, None]
+            return (self.describe(frame, places) - pivots[:, None]) * known[row, :, None, None]
 
         # Only sums are kept, so memory does not grow with the number of views.
         true: Any = 0
@@ -211,7 +213,7 @@ class Learned(Metric):
         means, projections, spreads = zip(*training.map(model, range(known.shape[1]), "Learning metrics"), strict=True)
         return Level(
             size=size,
-            means=np.array(means, np.float32),
+            means=np.array(means, np.float32) + pivots,
             spreads=np.maximum(spreads, _LEAST_SPREAD),
             projections=np.array(projections, np.float32),
         )
