@@ -1,5 +1,6 @@
 """What the benchmarks share: one thread, timing and tables."""
 
+import math
 import time
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
@@ -17,9 +18,9 @@ def seconds(function, repeats=3):
 
 def print_table(header, rows):
     """Print Markdown, with numbers to three figures."""
-    rows = list(rows)
-    for row in [header, ["---"] * len(header), *rows] if rows else []:
-        print("|", " | ".join(map(_cell, row)), "|")
+    for number, row in enumerate(rows):
+        for line in (row,) if number else (header, ["---"] * len(header), row):
+            print("|", " | ".join(map(_cell, line)), "|", flush=True)
     print(flush=True)
 
 
@@ -27,3 +28,9 @@ def _cell(value):
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 100 else f"{value:#.3g}"
     return "" if value is None else str(value)
+
+
+def judged(what, figure, low=-math.inf, high=math.inf, unit=""):
+    """Make a table row of a figure beside its target."""
+    target = f"≥ {low}" if high == math.inf else f"≤ {high}" if low == -math.inf else f"{low} to {high}"
+    return what, target + unit, float(figure), "met" if low <= figure <= high else "MISSED"

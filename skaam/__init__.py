@@ -23,12 +23,30 @@ _HOMES = {
     "load_pretrained": "_pretrained",
     "make_expression_pipeline": "_recipes",
 }
-_SUBMODULES = ("datasets", "io", "metrics", "plot")
+_SUBMODULES = ("classification", "datasets", "io", "metrics", "plot")
 __all__ = [*_HOMES]
 
 if TYPE_CHECKING:
+    from . import classification as classification
+    from . import datasets as datasets
+    from . import io as io
+    from . import metrics as metrics
+    from . import plot as plot
     from ._faces import Face as Face
     from ._faces import FittedFace as FittedFace
+    from ._features.appearance import AppearancePCA as AppearancePCA
+    from ._features.descriptor import TextureDescriptor as TextureDescriptor
+    from ._features.neutral import NeutralDifference as NeutralDifference
+    from ._features.shape import ProcrustesAligner as ProcrustesAligner
+    from ._features.shape import ShapePCA as ShapePCA
+    from ._features.texture import TextureNormalizer as TextureNormalizer
+    from ._fitters.aam import AAMFitter as AAMFitter
+    from ._fitters.asm import ASMFitter as ASMFitter
+    from ._fitters.cascade import CascadeFitter as CascadeFitter
+    from ._fitters.daam import DAAMFitter as DAAMFitter
+    from ._fitters.given import GivenLandmarks as GivenLandmarks
+    from ._pretrained import load_pretrained as load_pretrained
+    from ._recipes import make_expression_pipeline as make_expression_pipeline
 
 
 def __getattr__(name: str) -> Any:

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
@@ -36,10 +37,12 @@ def map_faces(
     size = min(_MAX_BATCH, -(-len(items) // (8 * effective_n_jobs(n_jobs))))
     batches = (items[start : start + size] for start in range(0, len(items), size))
     sharing = {"require": "sharedmem"} if shared_memory else {"prefer": "threads"}
+    client = None if shared_memory else getattr(get_active_backend()[0], "client", None)
+    task = function if client is None else ship(client, function)
     parallel = Parallel(n_jobs=n_jobs, return_as="generator", **sharing)
     results: list[_Result] = []
     with progress(len(items), verbose, label) as bar:
-        for batch in parallel(delayed(_apply)(function, batch) for batch in batches):
+        for batch in parallel(delayed(_apply)(task, batch) for batch in batches):
             results += batch
             bar.update(len(batch))
     return results
@@ -47,6 +50,16 @@ def map_faces(
 
 def _apply(function: Callable[[_Item], _Result], batch: Iterable[_Item]) -> list[_Result]:
     return [function(item) for item in batch]
+
+
+def ship(client: Any, function: Callable[..., Any]) -> Any:
+    """Put a function, with the model that it holds, on a Dask cluster, and give the future that stands for it.
+
+    As a task's result it goes to each worker once. Unlike scattered data, it outlives any one worker.
+    """
+    from distributed.protocol import pickle
+
+    return client.submit(pickle.loads, pickle.dumps(function), pure=False)
 
 
 def progress(total: int | None, verbose: bool | None, label: str) -> tqdm:

@@ -1,17 +1,21 @@
 """Pictures of faces, models and errors. Each function takes `ax=` and returns it."""
 
 from ._appearance import appearance_modes, mean_face, mesh, reconstruction, search, texture_modes
+from ._daam import landmark_weights, response_maps, track
 from ._shapes import error_curves, landmarks, shape_modes, shapes
 
 __all__ = [
     "appearance_modes",
     "error_curves",
+    "landmark_weights",
     "landmarks",
     "mean_face",
     "mesh",
     "reconstruction",
+    "response_maps",
     "search",
     "shape_modes",
     "shapes",
     "texture_modes",
+    "track",
 ]

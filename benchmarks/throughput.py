@@ -1,0 +1,128 @@
+"""Two cores, a cluster, large photos, and the feature steps beside their peers; each figure beside its target.
+
+python -m benchmarks.throughput [--environments FOLDER]
+"""
+
+import argparse
+import subprocess
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import joblib
+import numpy as np
+from distributed import Client, LocalCluster
+from PIL import Image
+from skimage.transform import PiecewiseAffineTransform, warp
+from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
+
+import skaam
+from skaam._images import load_grey
+from skaam._parallel import map_faces
+from skaam.datasets import load_imm
+
+from .cases import add_folder_options, load_case
+from .report import judged, print_table, seconds
+from .scaling import FITTERS, varied_shapes
+
+TIME_MENPO = """
+import sys, time, numpy as np
+from menpo.shape import PointCloud
+from menpo.transform import GeneralizedProcrustesAnalysis
+clouds = [PointCloud(shape) for shape in np.load(sys.argv[1])]
+began = time.perf_counter()
+GeneralizedProcrustesAnalysis(clouds)
+print(time.perf_counter() - began)
+"""
+
+
+def two_cores(imm):
+    paths = [face.image for face in imm.data] * 2
+    for kind in FITTERS:
+        fitter = kind().fit(imm.data[:120])
+        one, two = (seconds(lambda n=n, f=fitter: f.set_params(n_jobs=n).predict(paths)) for n in (1, 2))
+        yield judged(
+            f"{kind.__name__}, 640×480 paths, n_jobs=2 over 1 ({1000 * one / len(paths):.1f} ms)", one / two, low=1.6
+        )
+
+    def grid(n_jobs):
+        pipe = make_pipeline(skaam.ASMFitter(n_jobs=n_jobs), skaam.ProcrustesAligner(), skaam.ShapePCA(), SVC())
+        search = GridSearchCV(pipe, {"shapepca__f_v": [0.9]}, cv=GroupKFold(4), n_jobs=2, refit=False)
+        search.fit(imm.data, imm.target, groups=imm.groups)
+
+    one, two = (seconds(partial(grid, n_jobs), 2) for n_jobs in (1, 2))
+    yield judged("Inside GridSearchCV(n_jobs=2), time with the fitter's n_jobs=2 over 1", two / one, high=1)
+
+
+def alignment(lfpw, folder, python):
+    shapes = varied_shapes(lfpw, 10_000)
+    np.save(folder / "shapes.npy", shapes)
+    theirs = float(subprocess.check_output([python, "-W", "ignore", "-c", TIME_MENPO, folder / "shapes.npy"]))
+    ours = seconds(partial(skaam.ProcrustesAligner().fit_transform, shapes))
+    return judged(
+        f"menpo's Procrustes over ProcrustesAligner ({1000 * ours:.0f} ms), 10,000 shapes", theirs / ours, low=20
+    )
+
+
+def warping(lfpw):
+    faces = [skaam.FittedFace(load_grey(face.image), face.landmarks, 1.0) for face in lfpw[:100]]
+    normalizer = skaam.TextureNormalizer().fit(faces)
+    vertices = normalizer.texture_model_["mesh"]["vertices"]
+    transforms = [PiecewiseAffineTransform.from_estimate(vertices, face.landmarks) for face in faces]
+    theirs = seconds(
+        lambda: [warp(f.image, t, output_shape=normalizer.mask_.shape) for f, t in zip(faces, transforms, strict=True)]
+    )
+    ours = seconds(partial(normalizer.transform, faces))
+    return judged(f"scikit-image's warp over TextureNormalizer ({10 * ours:.2f} ms a face)", theirs / ours, low=20)
+
+
+def large_photo(imm, folder):
+    path, fitter = folder / "large.jpg", skaam.load_pretrained("landmarks")
+    pixels = np.asarray(Image.open(imm.data[0].image).resize((4000, 3000)))
+    grain = np.random.default_rng(0).normal(0, 3, pixels.shape)  # or it would decode faster than a real photo
+    Image.fromarray(np.clip(pixels + grain, 0, 255).astype(np.uint8)).save(path, quality=92)
+    ours, decoding = seconds(lambda: fitter.predict([path]), 7), seconds(lambda: Image.open(path).load(), 7)
+    return judged(f"A 12-megapixel JPEG to points ({1000 * ours:.0f} ms) over decoding it", ours / decoding, high=1.2)
+
+
+def cluster(imm):
+    fitter, paths = skaam.load_pretrained("landmarks"), [face.image for face in imm.data] * 10
+    alone = seconds(partial(fitter.predict, paths), 1)
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**options) as workers, Client(workers), joblib.parallel_config(backend="dask", n_jobs=-1):
+        yield (
+            "Two Dask workers over one thread, 2,400 paths",
+            None,
+            alone / seconds(partial(fitter.predict, paths)),
+            None,
+        )
+        yield (
+            "Dask, ms a task of 64 empty items",
+            None,
+            10 * seconds(partial(map_faces, abs, range(6400), n_jobs=None)),
+            None,
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_folder_options(parser)
+    options = parser.parse_args()
+    imm, lfpw = load_imm(options.data / "imm"), load_case(options.data, "lfpw")[0]
+
+    def rows(folder):
+        yield from two_cores(imm)
+        yield alignment(lfpw, folder, options.environments / "menpo/bin/python")
+        yield warping(lfpw)
+        yield large_photo(imm, folder)
+        yield from cluster(imm)
+
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+        print_table(["What", "Target", "Figure", ""], rows(Path(folder)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,141 @@
+"""What every fitter promises."""
+
+import copy
+import pickle
+from dataclasses import replace
+
+import joblib
+import numpy as np
+import pytest
+from helpers import FITTERS, run_python, with_few_points
+from numpy.testing import assert_array_equal
+from skimage.transform import SimilarityTransform, warp
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+
+import skaam
+from benchmarks.cases import load_case
+from skaam import Face, ProcrustesAligner, ShapePCA
+from skaam.metrics import landmark_error
+
+every_fitter = pytest.mark.parametrize("name", FITTERS)
+
+
+@every_fitter
+def test_the_search_improves_on_its_start(name, trained, drawn):
+    fitter, test = trained(name), drawn[1]
+    start, found = (landmark_error(test, method(test)).mean() for method in (fitter.predict_start, fitter.predict))
+    assert found < 0.7 * start
+    assert fitter.score(test) == pytest.approx(-found)
+    assert_array_equal([face.landmarks for face in fitter.transform(test)], fitter.predict(test))
+
+
+def test_the_start_is_a_pose_only(trained, drawn):
+    starts = trained("ASMFitter").predict_start(drawn[1])
+    assert np.ptp(ProcrustesAligner().fit_transform(starts), axis=0).max() < 1e-9
+
+
+@every_fitter
+def test_test_annotations_are_never_read(name, trained, drawn):
+    fitter, test = trained(name), drawn[1]
+    for landmarks in (None, np.zeros((5, 2))):
+        assert_array_equal(fitter.predict([replace(face, landmarks=landmarks) for face in test]), fitter.predict(test))
+
+
+@every_fitter
+def test_results_do_not_depend_on_jobs_order_or_batch(name, trained, drawn):
+    fitter, test = trained(name), [*drawn[1], Face(drawn[1][0].image)]
+    before, expected = joblib.hash(fitter), fitter.predict(test)
+    assert_array_equal(copy.copy(fitter).set_params(n_jobs=2).predict(test[::-1])[::-1], expected)
+    assert_array_equal([fitter.predict([face])[0] for face in test], expected)
+    assert fitter.predict([]).shape == (0, 68, 2)
+    assert joblib.hash(fitter) == before
+
+
+@every_fitter
+def test_refitting_on_any_number_of_jobs_gives_the_same_model_and_leaves_the_input(name, trained, drawn):
+    train, test = with_few_points(drawn[0][:10]), drawn[1]
+    before = joblib.hash(train)
+    fresh = clone(trained(name))
+    with pytest.raises(NotFittedError):
+        fresh.predict(test)
+    refitted = pickle.loads(pickle.dumps(trained(name))).set_params(n_jobs=2).fit(train)
+    assert_array_equal(refitted.predict(test), fresh.fit(train).predict(test))
+    assert joblib.hash(train) == before
+
+
+def test_saved_pipelines_predict_the_same_in_a_new_process(trained, drawn, tmp_path):
+    train, test = drawn
+    pipes = []
+    for fitter in map(trained, FITTERS):
+        rest = make_pipeline(ProcrustesAligner(), ShapePCA(), SVC()).fit(fitter.transform(train[:14]), [*range(7)] * 2)
+        pipes.append(make_pipeline(fitter, *rest))
+    joblib.dump((pipes, test), tmp_path / "in.joblib")
+    program = """
+import joblib
+loaded = [joblib.load("in.joblib", mmap_mode=mode) for mode in (None, "r")]
+joblib.dump([[pipe.decision_function(X) for pipe in pipes] for pipes, X in loaded], "out.joblib")
+"""
+    run_python("-c", program, cwd=tmp_path)
+    assert_array_equal(joblib.load(tmp_path / "out.joblib"), [[pipe.decision_function(test) for pipe in pipes]] * 2)
+
+
+@every_fitter
+@pytest.mark.parametrize(
+    "change", [{"translation": (31, -9)}, {"scale": 2.7}, {"rotation": 0.2, "translation": (40, 0)}]
+)
+def test_points_move_with_the_photo(name, change, trained, drawn):
+    fitter, move = trained(name), SimilarityTransform(**change)
+    moved = []
+    for face in drawn[1]:
+        image = warp(face.image, move.inverse, output_shape=(int(220 * move.scale),) * 2, mode="edge")
+        centre, half = move(np.reshape(face.box, (2, 2)).mean(axis=0))[0], move.scale * (face.box[2] - face.box[0]) / 2
+        moved.append(Face(image, box=(*(centre - half), *(centre + half))))
+    assert landmark_error([move(points) for points in fitter.predict(drawn[1])], fitter.predict(moved)).mean() < 0.02
+
+
+@every_fitter
+def test_confidence_tells_faces_from_flat_and_noisy_images(name, trained, drawn):
+    noise = np.random.default_rng(0).integers(256, size=(160, 160), dtype=np.uint8)
+    others = trained(name).transform([Face(image, box=(30, 30, 130, 130)) for image in (noise, 0 * noise)])
+    assert all(np.isfinite(face.landmarks).all() and face.confidence < 0.5 for face in others)
+    assert all(0.5 < face.confidence <= 1 for face in trained(name).transform(drawn[1]))
+
+
+@every_fitter
+def test_missing_points_are_not_learned_as_positions(name, drawn):
+    train, test = map(with_few_points, drawn)
+    hidden = np.random.default_rng(0).random((len(train), 9, 1)) < 0.25
+    holed = [
+        replace(face, landmarks=np.where(gaps, np.nan, face.landmarks))
+        for face, gaps in zip(train, hidden, strict=True)
+    ]
+    assert getattr(skaam, name)().fit(holed).score(test) > -0.02
+
+
+@pytest.mark.parametrize(
+    ("name", "ceiling"), [("ASMFitter", 0.026), ("AAMFitter", 0.022), ("DAAMFitter", 0.023), ("CascadeFitter", 0.018)]
+)
+def test_real_faces_are_found_from_their_paths(name, ceiling, data):
+    train, test = load_case(data, "imm")
+    found = getattr(skaam, name)().fit(train).predict([face.image for face in test])
+    assert landmark_error(test, found).mean() < ceiling
+
+
+def test_wings_are_searched_in_the_whole_image(data):
+    train, test = ([replace(face, box=None) for face in faces] for faces in load_case(data, "wings"))
+    assert skaam.CascadeFitter().fit(train).score(test) > -0.006
+
+
+def test_a_cascade_fits_its_few_training_faces_almost_exactly(drawn):
+    faces = drawn[0][::9]
+    assert skaam.CascadeFitter().fit(faces).score(faces) > -0.01
+
+
+@pytest.mark.parametrize("change", [{"f_v": 0.8}, {"profile_length": 2}, {"search_length": 6}, {"update": "best"}])
+def test_each_asm_parameter_takes_effect(change, trained, drawn):
+    default, changed = trained("ASMFitter"), skaam.ASMFitter(**change).fit(drawn[0])
+    assert landmark_error(default.predict(drawn[1]), changed.predict(drawn[1])).mean() > 0.001
+    assert -changed.score(drawn[1]) < landmark_error(drawn[1], changed.predict_start(drawn[1])).mean()

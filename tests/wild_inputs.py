@@ -1,0 +1,76 @@
+"""Wild boxes, points and image sizes. `test_bounds.py` runs this with numba's bounds checks on."""
+
+import sys
+from dataclasses import replace
+
+import joblib
+import numpy as np
+import pytest
+from helpers import with_few_points
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import skaam
+from skaam import Face, FittedFace
+from skaam._core.sampling import sample_frame
+
+fitters, faces = joblib.load(sys.argv[1])
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
+places = st.one_of(st.floats(-200, 300), st.floats(-1e8, 1e8))
+sizes = st.one_of(st.floats(1e-3, 300), st.floats(1, 1e8))
+
+
+@st.composite
+def images(draw):
+    shape = [draw(st.one_of(st.integers(2, 9), st.integers(2, 200))) for _ in range(2)]
+    return np.random.default_rng(0).integers(draw(st.sampled_from([1, 256])), size=shape, dtype=np.uint8)
+
+
+@st.composite
+def shapes(draw):
+    noise = np.random.default_rng(draw(st.integers(0, 9))).normal(size=(68, 2)) * draw(st.sampled_from([0, 0.1, 3]))
+    return (fitters[0].mean_shape_ + noise) * (draw(sizes), draw(sizes)) / 4 + (draw(places), draw(places))
+
+
+@seeded
+@given(images(), places, places, sizes, sizes)
+def any_box_gives_finite_points(image, x, y, width, height):
+    for fitter in fitters:
+        found = fitter.transform([Face(image, box=(x, y, x + width, y + height))])[0]
+        assert np.isfinite(found.landmarks).all() and 0 <= found.confidence <= 1
+
+
+@settings(seeded, max_examples=15)
+@given(images())
+def any_image_can_be_swept_and_tracked(image):
+    for fitter in fitters:
+        assert len(list(fitter.track([faces[0], image]))) == 2
+
+
+steps = [
+    step.fit(skaam.GivenLandmarks().transform(faces)) for step in (skaam.TextureNormalizer(), skaam.TextureDescriptor())
+]
+
+
+@seeded
+@given(images(), shapes())
+def any_points_give_finite_features(image, points):
+    for step in steps:
+        assert np.isfinite(step.transform([FittedFace(image, points, 1.0)])).all()
+
+
+def training_survives_points_outside_flat_and_tiny_images():
+    few = with_few_points(faces[:4])
+    few[0] = replace(few[0], image=few[0].image[:125, :110])
+    few[1] = replace(few[1], image=0 * few[1].image)
+    few[2] = Face(few[2].image[::12, ::12], few[2].landmarks / 12)
+    for fitter in fitters:
+        assert np.isfinite(type(fitter)().fit(few).predict(few)).all()
+
+
+with pytest.raises(IndexError):  # the checks are really on
+    sample_frame((np.zeros(4, np.uint8), np.array([[0, 2, 2]]), np.zeros((1, 1))), 1, 0j, 8, 8)
+any_box_gives_finite_points()
+any_image_can_be_swept_and_tracked()
+any_points_give_finite_features()
+training_survives_points_outside_flat_and_tiny_images()
