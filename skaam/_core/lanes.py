@@ -78,7 +78,7 @@ def _load(_: Any, array: Any, index: Any) -> Any:
         values = builder.load(_address(context, builder, signature, args), align=1)
         return values if array.dtype == types.float32 else builder.sitofp(values, _VECTOR)
 
-    fits = array.layout == "C" and array.dtype in (types.float32, types.int8)
+    fits = array.layout == "C" and array.dtype in (types.float32, types.int8, types.int16)
     return (_LANES(array, index), build) if fits else None
 
 
@@ -229,7 +229,7 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
     _define_operator(_name, _instruction)
 
 load: Callable[[Any, int], Any] = _load
-"""`load(array, i)`: the elements from flat index `i` of a C-ordered float32 or int8 array."""
+"""`load(array, i)`: the elements from flat index `i` of a C-ordered float32, int8 or int16 array."""
 load_halves: Callable[[Any, int], Any] = _load_halves
 """`load_halves(array, i)`: two vectors, from the words of `pack_halves` at flat index `i`."""
 store: Callable[[Any, int, Any], None] = _store
