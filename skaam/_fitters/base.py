@@ -182,17 +182,16 @@ class Fitter(RecordStep, ABC):
         source, relative = detection(self.placement_, self.detector)
         guess = partial(place, relative)
         for candidates in find_candidates(image, source, self.detector):
-            yield (self._fit_from(image, guess(candidate)) for candidate in candidates)
+            yield (self._fit_from(image, guess(candidate), candidate.long_shot) for candidate in candidates)
         if source == "face":  # the detector misses turned faces that the start can still find
-            fit = self._fit_from(image, self._best_start(image, map(guess, tiles(image))))
-            yield iter([fit] if fit.is_sure else [])  # the best of many guesses must do more than pass
+            yield iter([self._fit_from(image, self._best_start(image, map(guess, tiles(image))), long_shot=True)])
 
     def _best_start(self, image: Grey, guesses: Iterable[Pose]) -> Pose:
         pyramid = build_pyramid(image, 0j, np.inf, min(image.shape) / _TILED_PIXELS)
         poses = [find_start(self.start_, pyramid, guess) for guess in guesses]
         return max(poses, key=lambda pose: self._confidence(pyramid, apply_pose(self.mean_shape_, *pose)))
 
-    def _fit_from(self, image: Grey, guess: Pose) -> Fit:
+    def _fit_from(self, image: Grey, guess: Pose, long_shot: bool = False) -> Fit:
         """Search from a pose that is as rough as a box's."""
         pyramid = self._pyramid(image, guess)
         pose = find_start(self.start_, pyramid, guess)
@@ -200,7 +199,7 @@ class Fitter(RecordStep, ABC):
             pyramid = self._pyramid(image, pose)
         start = apply_pose(self.mean_shape_, *pose)
         points = self._search(pyramid, start)
-        return Fit(pyramid, start, points, partial(self._confidence, pyramid, points))
+        return Fit(pyramid, start, points, partial(self._confidence, pyramid, points), long_shot)
 
     def _pyramid(self, image: Grey, pose: Pose) -> Pyramid:
         scale, centre = pose

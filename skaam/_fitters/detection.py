@@ -16,6 +16,7 @@ from .._faces import Box
 
 _WINDOW = 24
 _SCALE_FACTOR = 1.2
+_LARGE = 0.2  # of the shorter side; an image has room for so many smaller faces that false ones are common
 _MARGIN = 0.12  # of the shorter side, so that the window can cover a face that fills the image
 _TILE_SIDES, _MOST_TILES = (0.9, 0.65, 0.47, 0.33), 20
 _MAX_PIXELS = 1_000_000  # of a searched copy, which bounds the time on a panorama
@@ -24,6 +25,7 @@ _MAX_PIXELS = 1_000_000  # of a searched copy, which bounds the time on a panora
 class Candidate(NamedTuple):
     box: Box
     tilt: float = 0.0  # radians, about the box's centre
+    long_shot: bool = False
 
 
 class Sweep(NamedTuple):
@@ -34,10 +36,10 @@ class Sweep(NamedTuple):
 
 
 ALL_SWEEPS = (
-    Sweep(1.05, 0.2, 2),
-    Sweep(1.0, 0.2, 1),
-    Sweep(1.0, 0.2, 1, 0.45),
-    Sweep(1.0, 0.2, 1, -0.45),
+    Sweep(1.05, _LARGE, 2),
+    Sweep(1.0, _LARGE, 1),
+    Sweep(1.0, _LARGE, 1, 0.45),
+    Sweep(1.0, _LARGE, 1, -0.45),
     Sweep(0.19, 0.1, 1),
     Sweep(0.09, 0.04, 2),
 )
@@ -77,7 +79,11 @@ def _scan(pyramid: Pyramid, centre: complex, extent: complex, step: float, sweep
     sizes = (_WINDOW, _WINDOW), (_WINDOW + 1, _WINDOW + 1)
     for window in _cascade().detect_multi_scale(frame, 2, sweep.stride, *sizes, min_neighbor_number=1):
         middle, half = shift + scale * complex(window["c"] + _WINDOW / 2, window["r"] + _WINDOW / 2), step * _WINDOW / 2
-        yield Candidate((middle.real - half, middle.imag - half, middle.real + half, middle.imag + half), sweep.tilt)
+        yield Candidate(
+            (middle.real - half, middle.imag - half, middle.real + half, middle.imag + half),
+            sweep.tilt,
+            sweep.largest < _LARGE,
+        )
 
 
 def tiles(image: Grey) -> Iterator[Candidate]:

@@ -11,6 +11,7 @@ from .._core.sampling import Pyramid
 from .confidence import CONFIDENT
 
 _SURE = 0.9  # beyond this, the rest of a sweep is not worth waiting for
+_HOPELESS = 0.001
 _ODDS_A_VOTE = 1.8  # each further box that leads to the same points multiplies their odds by this
 _AGREEING, _SAME_OBJECT = 0.1, 0.4  # mean distances between two fits, in object sizes
 
@@ -23,6 +24,7 @@ class Fit:
     start: Floats
     points: Floats
     assess: Callable[[], float]
+    long_shot: bool = False  # one of so many tries that some look right by chance
 
     @cached_property
     def confidence(self) -> float:
@@ -71,7 +73,12 @@ def _best_first(fits: Iterable[Fit]) -> list[Fit]:
 
 def _is_likely(fit: Fit, seen: list[Fit]) -> bool:
     """A face unlike the training ones has a low confidence, but the detector finds it again and again."""
-    if not 0.001 < fit.confidence < CONFIDENT:
-        return fit.confidence >= CONFIDENT
+    if fit.is_sure or fit.confidence < _HOPELESS:
+        return fit.is_sure
     votes = sum(fit.distance(other) < _AGREEING for other in seen)
-    return fit.confidence * _ODDS_A_VOTE ** min(votes - 1, 20) >= 1 - fit.confidence
+    needed = _odds(_SURE if fit.long_shot else CONFIDENT)
+    return _odds(fit.confidence) * _ODDS_A_VOTE ** min(votes - 1, 20) >= needed
+
+
+def _odds(probability: float) -> float:
+    return probability / (1 - probability)
