@@ -1,4 +1,4 @@
-"""Rebuild the ready landmark model from MUCT. It takes about ten minutes and 6 GB.
+"""Rebuild the ready landmark model from MUCT. It takes about five minutes and 5 GB.
 
 Usage: python scripts/train_landmarks.py MUCT_FOLDER
 """
