@@ -1,5 +1,6 @@
 """What every skaam estimator shares: versioned state and parameter checks."""
 
+import math
 from numbers import Integral, Real
 from typing import Any
 
@@ -27,8 +28,18 @@ class Estimator(BaseEstimator):
 
 def check_fraction(name: str, value: Any) -> None:
     """Require a number in (0, 1]."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= 1:
-        raise ValueError(f"{name} must be a fraction above 0 and at most 1, but is {value!r}.")
+    check_positive(name, value, 1)
+
+
+def check_positive(name: str, value: Any, most: float = math.inf) -> None:
+    """Require a finite number above 0, and at most `most`."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Real)
+        or not (0 < float(value) <= most and math.isfinite(value))
+    ):
+        limit = f" and at most {most:g}" if math.isfinite(most) else ""
+        raise ValueError(f"{name} must be a number above 0{limit}, but is {value!r}.")
 
 
 def check_count(name: str, value: Any, least: int, most: int) -> None:

@@ -1,7 +1,6 @@
 """Shape features: alignment, and the principal modes of aligned shapes."""
 
 from collections.abc import Iterable, Iterator
-from numbers import Real
 from os import PathLike
 from typing import Any, Self
 
@@ -14,7 +13,7 @@ from .._core.jit import Floats
 from .._core.pdm import complete_shapes
 from .._core.procrustes import align_shapes, distance_variance_weights, generalized_mean, to_tangent_plane
 from .._core.subspace import Subspace, clip_to_plausible, fill_missing, fit_subspace, project, reconstruct
-from .._estimator import check_choice, check_fraction
+from .._estimator import check_choice, check_fraction, check_positive
 from .._faces import Face, FittedFace, as_fitted_faces, check_shapes, public, shapes_of
 from .base import FeatureStep
 
@@ -185,8 +184,8 @@ class ShapePCA(FeatureStep):
         """Learn the modes of `(n, 2k)` or `(n, k, 2)` aligned shapes. `y` is ignored."""
         check_fraction("f_v", self.f_v)
         check_choice("whiten", self.whiten, True, False)
-        if self.limit is not None and not (isinstance(self.limit, Real) and self.limit > 0):
-            raise ValueError(f"limit must be a number above 0 or None, but is {self.limit!r}.")
+        if self.limit is not None:
+            check_positive("limit", self.limit)
         model = fit_subspace(self._rows(X, ensure_min_samples=2), self.f_v)
         self.mean_, self.components_, self.explained_variance_ = model["mean"], model["modes"], model["variances"]
         self.explained_variance_ratio_ = model["variances"] / (model["total_variance"] or 1.0)

@@ -15,13 +15,13 @@ from sklearn.utils.validation import check_is_fitted
 from .._core.jit import Floats, Grey
 from .._core.procrustes import Pose, apply_pose, find_pose
 from .._core.sampling import Pyramid, build_pyramid
-from .._estimator import check_choice
+from .._estimator import check_choice, check_positive
 from .._faces import Box, Face, FaceLike, FittedFace, as_faces, name_of, naming, unannotated
 from .._images import ImageError, ImageLike, load_grey
 from .._parallel import map_faces, single_threaded_blas
 from ..metrics import landmark_error
 from .confidence import confidence_of, learn_confidence
-from .detection import Candidate, tiles
+from .detection import ALL_SWEEPS, Candidate, Sweep, sweeps_for_everyone, tiles
 from .placement import Detector, box_around, detection, find_candidates, learn_placement, place
 from .records import RecordStep
 from .selection import Fit, distinct_fits, main_fit
@@ -135,11 +135,18 @@ class Fitter(RecordStep, ABC):
         check_is_fitted(self)
         return track(self, frames)
 
-    def find_faces(self, image: ImageLike) -> list[Face]:
-        """Find all the faces in a photo, largest first, as `Face`s with boxes that `transform` can take."""
+    def find_faces(self, image: ImageLike, *, min_size: float = 40) -> list[Face]:
+        """Find all the faces in a photo, largest first, as `Face`s with boxes that `transform` can take.
+
+        It looks for upright faces down to `min_size` pixels or 4% of the shorter side, whichever is more; doubling
+        `min_size` makes it up to four times faster. Only if there is none does it try as hard as `predict`.
+        """
         check_is_fitted(self)
+        check_positive("min_size", min_size)
         with naming(Face(image)):
-            fits = distinct_fits(chain.from_iterable(self._detected_fits(load_grey(image))))
+            grey = load_grey(image)
+        fits = distinct_fits(chain.from_iterable(self._swept_fits(grey, sweeps_for_everyone(grey, min_size))))
+        fits = fits or distinct_fits(chain.from_iterable(self._detected_fits(grey)))
         poses = [find_pose(self.mean_shape_, fit.start) for fit in fits]
         return [Face(image, box=box_around(self.placement_["given"], pose)) for pose in poses]
 
@@ -179,12 +186,16 @@ class Fitter(RecordStep, ABC):
         )
 
     def _detected_fits(self, image: Grey) -> Iterator[Iterator[Fit]]:
+        yield from self._swept_fits(image, ALL_SWEEPS)
         source, relative = detection(self.placement_, self.detector)
-        guess = partial(place, relative)
-        for candidates in find_candidates(image, source, self.detector):
-            yield (self._fit_from(image, guess(candidate), candidate.long_shot) for candidate in candidates)
         if source == "face":  # the detector misses turned faces that the start can still find
-            yield iter([self._fit_from(image, self._best_start(image, map(guess, tiles(image))), long_shot=True)])
+            best = self._best_start(image, [place(relative, tile) for tile in tiles(image)])
+            yield iter([self._fit_from(image, best, long_shot=True)])
+
+    def _swept_fits(self, image: Grey, sweeps: tuple[Sweep, ...]) -> Iterator[Iterator[Fit]]:
+        source, relative = detection(self.placement_, self.detector)
+        for candidates in find_candidates(image, source, self.detector, sweeps):
+            yield (self._fit_from(image, place(relative, each), each.long_shot) for each in candidates)
 
     def _best_start(self, image: Grey, guesses: Iterable[Pose]) -> Pose:
         pyramid = build_pyramid(image, 0j, np.inf, min(image.shape) / _TILED_PIXELS)

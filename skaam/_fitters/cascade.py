@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from numbers import Real
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
@@ -13,6 +12,7 @@ from .._core.network import Network, Words2, Words4, apply_network, compact, fit
 from .._core.procrustes import as_complex, as_points, find_pose, take_points, undo_pose
 from .._core.sampling import Pyramid, distorted
 from .._core.schemes import spread_points
+from .._estimator import check_positive
 from .._faces import public
 from .base import Fitter
 from .placement import Detector
@@ -93,8 +93,7 @@ class CascadeFitter(Fitter):
         self.effort = effort
 
     def _check_parameters(self) -> None:
-        if not isinstance(self.effort, Real) or not 0 < self.effort <= 100:
-            raise ValueError(f"effort must be a number above 0 and at most 100, but is {self.effort!r}.")
+        check_positive("effort", self.effort, 100)
 
     def _train(self, training: TrainingSet) -> None:
         count = np.clip(_SAMPLES_A_VIEW * len(training), _FEWEST_SAMPLES, _MOST_SAMPLES) * self.effort

@@ -15,8 +15,8 @@ from .._core.sampling import Pyramid, build_pyramid, sample_frame
 from .._faces import Box
 
 _WINDOW = 24
-_SCALE_FACTOR = 1.2
 _LARGE = 0.2  # of the shorter side; an image has room for so many smaller faces that false ones are common
+_SMALLEST = 0.04
 _MARGIN = 0.12  # of the shorter side, so that the window can cover a face that fills the image
 _TILE_SIDES, _MOST_TILES = (0.9, 0.65, 0.47, 0.33), 20
 _MAX_PIXELS = 1_000_000  # of a searched copy, which bounds the time on a panorama
@@ -33,6 +33,7 @@ class Sweep(NamedTuple):
     smallest: float
     stride: int  # pixels of the window
     tilt: float = 0.0
+    scale_factor: float = 1.2
 
 
 ALL_SWEEPS = (
@@ -41,8 +42,14 @@ ALL_SWEEPS = (
     Sweep(1.0, _LARGE, 1, 0.45),
     Sweep(1.0, _LARGE, 1, -0.45),
     Sweep(0.19, 0.1, 1),
-    Sweep(0.09, 0.04, 2),
+    Sweep(0.09, _SMALLEST, 2),
 )
+
+
+def sweeps_for_everyone(image: Grey, min_size: float) -> tuple[Sweep, ...]:
+    """Cover all sizes of upright face, down to `min_size` pixels, once."""
+    smallest = max(min_size / min(image.shape), _SMALLEST)
+    return Sweep(1.05, max(smallest, 0.12), 1, scale_factor=1.27), Sweep(0.11, smallest, 2)
 
 
 @cache
@@ -67,11 +74,12 @@ def _sweep(image: Grey, sweep: Sweep) -> Iterator[Candidate]:
     step = sweep.largest * side / _WINDOW
     pyramid = build_pyramid(image, centre, np.inf, finest)
     while step >= finest:
-        yield from _scan(pyramid, centre, extent, step, sweep)
-        step /= _SCALE_FACTOR
+        long_shot = step * _WINDOW < _LARGE * side
+        yield from (Candidate(box, sweep.tilt, long_shot) for box in _scan(pyramid, centre, extent, step, sweep))
+        step /= sweep.scale_factor
 
 
-def _scan(pyramid: Pyramid, centre: complex, extent: complex, step: float, sweep: Sweep) -> Iterator[Candidate]:
+def _scan(pyramid: Pyramid, centre: complex, extent: complex, step: float, sweep: Sweep) -> Iterator[Box]:
     rows, columns = round(extent.imag / step), round(extent.real / step)
     scale = step * np.exp(1j * sweep.tilt)
     shift = centre - scale * complex(columns - 1, rows - 1) / 2
@@ -79,11 +87,7 @@ def _scan(pyramid: Pyramid, centre: complex, extent: complex, step: float, sweep
     sizes = (_WINDOW, _WINDOW), (_WINDOW + 1, _WINDOW + 1)
     for window in _cascade().detect_multi_scale(frame, 2, sweep.stride, *sizes, min_neighbor_number=1):
         middle, half = shift + scale * complex(window["c"] + _WINDOW / 2, window["r"] + _WINDOW / 2), step * _WINDOW / 2
-        yield Candidate(
-            (middle.real - half, middle.imag - half, middle.real + half, middle.imag + half),
-            sweep.tilt,
-            sweep.largest < _LARGE,
-        )
+        yield middle.real - half, middle.imag - half, middle.real + half, middle.imag + half
 
 
 def tiles(image: Grey) -> Iterator[Candidate]:

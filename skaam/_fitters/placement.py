@@ -10,7 +10,7 @@ from .._core.jit import Floats, Grey
 from .._core.procrustes import Pose
 from .._faces import Box, as_box
 from .._images import load_grey
-from .detection import ALL_SWEEPS, Candidate, Sweep, sweep_for_faces
+from .detection import Candidate, Sweep, sweep_for_faces
 from .training import TrainingSet
 
 Detector: TypeAlias = str | Callable[[Grey], Any] | None
@@ -49,7 +49,7 @@ def box_around(relative: Floats, pose: Pose) -> Box:
 
 
 def find_candidates(
-    image: Grey, source: str, detector: Detector, sweeps: tuple[Sweep, ...] = ALL_SWEEPS
+    image: Grey, source: str, detector: Detector, sweeps: tuple[Sweep, ...]
 ) -> Iterator[Iterable[Candidate]]:
     """Yield lists of boxes to try, until the caller is content."""
     if source == "face":
