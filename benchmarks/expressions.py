@@ -6,6 +6,7 @@
 """
 
 import argparse
+import compileall
 import os
 import shutil
 import subprocess
@@ -25,6 +26,7 @@ from skaam.datasets import list_images, load_folder, load_imm
 
 from .report import ONE_THREAD, print_table, seconds
 
+ROOT = Path(__file__).resolve().parents[1]
 CK_CLASSES = {"anger": 45, "contempt": 18, "disgust": 59, "fear": 25, "happiness": 69, "sadness": 28, "surprise": 83}
 CK_SUBJECTS = 118
 FEATURES = ["gradient+shape", "gradient", "gabor", "haar", "shape", "texture", "shape+texture"]
@@ -78,6 +80,7 @@ def write_like_ckplus(photos, folder):
 
 
 def command_times(photos):
+    compileall.compile_dir(ROOT / "skaam", quiet=1)  # as installing does
     with tempfile.TemporaryDirectory() as folder:
         write_like_ckplus(photos, Path(folder))
         predict = seconds(lambda: skaam("predict", folder, "--largest", "-j", 1), 2)
@@ -90,7 +93,7 @@ def command_times(photos):
             f"predict one photo ({one:.2f} s) over importing scikit-learn and numba", one / imports, high=1.6, unit="×"
         )
         yield judged("--help", seconds(lambda: skaam("--help")), high=0.2, unit=" s")
-        cold = {"NUMBA_CACHE_DIR": f"{folder}/.cache", "PYTHONPATH": str(Path(__file__).resolve().parents[1])}
+        cold = {"NUMBA_CACHE_DIR": f"{folder}/.cache", "PYTHONPATH": str(ROOT)}
         first = seconds(lambda: skaam("demo", cwd=folder, environment=cold), 1)
         yield judged("demo, with compilation", first, high=90, unit=" s")
 

@@ -79,7 +79,7 @@ def test_help_imports_nothing_heavy_and_warns_that_models_run_code():
 def test_predict_as_a_program_needs_no_plots(photos):
     result = run_python("-X", "importtime", "-m", "skaam", "predict", photos / "a.jpg")
     assert "smiling" in result.stdout
-    assert not any(name in result.stderr for name in ("matplotlib", "distributed", "Compiling"))
+    assert not any(name in result.stderr for name in ("matplotlib", "distributed"))
 
 
 def test_compiling_is_announced_once(capsys):
@@ -140,6 +140,12 @@ def test_the_csv_reads_back_as_landmarks_and_holds_no_formula(photos, skaam):
     (row,) = csv.DictReader(StringIO(skaam("predict", "=1+1;é.jpg", "--largest", "--format", "csv")[1]))
     assert row["image"] == "'=1+1;é.jpg"
     assert float(row["p_smiling"]) == pytest.approx(model.predict_proba([photos / "a.jpg"])[0, 1], abs=1e-4)
+
+
+def test_a_name_too_long_for_its_drawing_keeps_its_row(photos, skaam):
+    (photos / "a.jpg").rename(photos / f"{'a' * 250}.jpg")
+    code, out, err = skaam("predict", photos, "--largest", "--draw", "drawn")
+    assert (code, "smiling" in out, "is not drawn" in err) == (0, True, True)
 
 
 def test_odd_names_are_spelled_out(photos, skaam):

@@ -1,5 +1,6 @@
 """The `skaam` command. Nothing heavy is imported until the arguments are known, so that `--help` is instant."""
 
+import atexit
 import gc
 import os
 import signal
@@ -39,4 +40,6 @@ def _own_the_process() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no half-written file stays behind
-    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    # Imports make many objects and no garbage. Searching them now and at exit would slow a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

@@ -1,6 +1,8 @@
 """Read the faces in photos, folders and videos, as a stream of rows in which one bad file costs only its own."""
 
+import errno
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -111,7 +113,7 @@ def _read_photo(reader: Reader, source: Input) -> tuple[Input, list[Row]]:
         return source, [Row(source.name, error=source.error)]
     try:
         return source, [] if source.is_video else reader.read_photo(source.name, source.path)
-    except (ValueError, MemoryError) as error:
+    except Exception as error:  # a decoder can raise anything on a damaged file, and the other files must go on
         return source, [Row(source.name, error=_cause(error, source))]
 
 
@@ -130,7 +132,12 @@ def _read_video(reader: Reader, source: Input) -> Iterator[Row]:
 
 
 def _drawn(image: Any, rows: Sequence[Row], path: Path) -> Sequence[Row]:
-    save_drawing(image, [(row.points, row.verdict(2)) for row in rows if row.points is not None], path)
+    try:
+        save_drawing(image, [(row.points, row.verdict(2)) for row in rows if row.points is not None], path)
+    except OSError as error:
+        if error.errno != errno.ENAMETOOLONG:  # any other fault, such as a full disk, would hit every drawing
+            raise
+        warnings.warn(f"{rows[0].image} is not drawn, as its name is too long.", stacklevel=2)
     return rows
 
 

@@ -3,7 +3,7 @@
 import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -79,7 +79,7 @@ def open_workers(n_jobs: int | None, verbose: bool | None, scheduler: str | None
         yield Workers(n_jobs, verbose)
         return
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError as error:
         raise ImportError("A scheduler needs Dask. Install it: pip install 'skaam[dask]'") from error
     with Client(scheduler, timeout=_CONNECTION_SECONDS, set_as_default=False) as client:
@@ -87,4 +87,7 @@ def open_workers(n_jobs: int | None, verbose: bool | None, scheduler: str | None
             client.wait_for_workers(1, timeout=6 * _CONNECTION_SECONDS)
         except TimeoutError as error:
             raise ValueError(f"The scheduler {scheduler} has no worker. Start one: dask worker {scheduler}") from error
-        yield Workers(n_jobs, verbose, client)
+        try:
+            yield Workers(n_jobs, verbose, client)
+        except (CancelledError, KilledWorker) as error:
+            raise ConnectionError(f"The cluster at {scheduler} gave up: {error}") from error
