@@ -12,10 +12,9 @@ from sklearn.svm import SVC
 from test_tracking import FACES, trained
 
 from benchmarks.cases import load_case
-from skaam import DAAMFitter, Face, ProcrustesAligner, ShapePCA, TextureNormalizer
+from skaam import DAAMFitter, Face, ProcrustesAligner, ShapePCA, TextureNormalizer, plot
 from skaam._core.procrustes import apply_pose, find_pose
 from skaam.metrics import landmark_error
-from skaam.plot import _daam as plot
 
 TEST = FACES[-7:]
 FEW = with_few_points(FACES)

@@ -13,12 +13,11 @@ from scipy import ndimage
 from test_video import write_video
 
 import skaam
-from skaam import Face
+from skaam import Face, plot
 from skaam._core.flow import common_move, point_flow
 from skaam._core.sampling import build_pyramid
 from skaam.datasets import make_faces
 from skaam.metrics import landmark_error
-from skaam.plot import _daam as plot
 
 FACES = make_faces(6).data
 FACE = FACES[-1]
