@@ -1,7 +1,6 @@
 """The last steps of an expression pipeline. They take any table of numbers."""
 
 from itertools import combinations
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._core.jit import Floats, Ints
-from ._estimator import Estimator, check_choice
+from ._estimator import Estimator, check_choice, check_positive
 
 __all__ = ["BlockScaler", "CalibratedSVC"]
 
@@ -24,11 +23,6 @@ _FLOATS = [np.float64, np.float32]
 _N_FOLDS = 5
 _MOST_GRAM_ROWS = 12_000  # their products take 1.2 GB
 _LOG_TEMPERATURES = (-7.0, 7.0)
-
-
-def _check_positive(name: str, value: Any) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < np.inf:
-        raise ValueError(f"{name} must be a number above 0, but is {value!r}.")
 
 
 class BlockScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
@@ -57,7 +51,7 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Learn the mean and the total variance. `y` is ignored."""
-        _check_positive("weight", self.weight)
+        check_positive("weight", self.weight)
         rows = validate_data(self, X, dtype=_FLOATS)
         self.mean_ = rows.mean(axis=0)
         centred = rows - self.mean_
@@ -123,7 +117,7 @@ class CalibratedSVC(ClassifierMixin, Estimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the machines and the temperature."""
-        _check_positive("C", self.C)
+        check_positive("C", self.C)
         check_choice("weigh_features", self.weigh_features, True, False)
         check_choice("calibrate", self.calibrate, True, False)
         rows, labels = validate_data(self, X, y, dtype=_FLOATS, order="C")
