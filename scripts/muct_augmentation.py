@@ -1,9 +1,7 @@
 """Make MUCT's calm studio faces look like everyday ones. Lengths are in face sizes, and grey levels from 0 to 1."""
 
-import string
-
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter, ImageFont
+from PIL import Image, ImageDraw, ImageFilter
 from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter
 
@@ -181,7 +179,7 @@ def obstacle(points, rng):
 
 
 def draw_scene(rng):
-    """Draw a background: overlapping discs and bars of all sizes, or writing, more or less in focus."""
+    """Draw a background: overlapping discs and bars of all sizes, more or less in focus."""
     canvas = Image.new("L", (SIDE, SIDE), int(rng.integers(256)))
     pen, mean, contrast = ImageDraw.Draw(canvas), rng.uniform(20, 235), rng.uniform(5, 80)
     for radius in np.sort(3 / rng.uniform(0.02, 1, rng.integers(3, 200)))[::-1]:
@@ -190,10 +188,6 @@ def draw_scene(rng):
             pen.ellipse((x - radius, y - radius, x + radius, y + radius), fill=grey)
         else:
             pen.line((x, y, *(rng.normal((x, y), 5 * radius))), fill=grey, width=int(radius))
-    if rng.random() < 0.3:
-        font = ImageFont.load_default(rng.uniform(14, 70))
-        lines = ["".join(rng.choice([*string.ascii_letters, *" " * 10], 40)) for _ in range(20)]
-        pen.multiline_text((0, 0), "\n".join(lines), fill=0 if mean > 128 else 255, font=font)
     blurred = np.asarray(canvas.filter(ImageFilter.GaussianBlur(rng.uniform(0.5, 4))), np.float32)
     return blurred / 255 + 0.03 * clouds(int(rng.integers(4, 100)), rng)
 

@@ -32,6 +32,7 @@ from .training import REACH, TrainingSet, load_training_set
 _Result = TypeVar("_Result")
 
 _SLACK = 0.25  # object sizes that the start may move before the crop is taken again
+_SMALL = 0.2  # of the image's shorter side: it has room for so many smaller faces that false ones are common
 _TILED_PIXELS = 160  # along the image's shorter side
 
 SHARED_PARAMETERS = """detector : "auto", "face", None or callable, default="auto"
@@ -190,19 +191,19 @@ class Fitter(RecordStep, ABC):
         source, relative = detection(self.placement_, self.detector)
         if source == "face":  # the detector misses turned faces that the start can still find
             best = self._best_start(image, [place(relative, tile) for tile in tiles(image)])
-            yield iter([self._fit_from(image, best, long_shot=True)])
+            yield iter([replace(self._fit_from(image, best), long_shot=True)])
 
     def _swept_fits(self, image: Grey, sweeps: tuple[Sweep, ...]) -> Iterator[Iterator[Fit]]:
         source, relative = detection(self.placement_, self.detector)
         for candidates in find_candidates(image, source, self.detector, sweeps):
-            yield (self._fit_from(image, place(relative, each), each.long_shot) for each in candidates)
+            yield (self._fit_from(image, place(relative, each)) for each in candidates)
 
     def _best_start(self, image: Grey, guesses: Iterable[Pose]) -> Pose:
         pyramid = build_pyramid(image, 0j, np.inf, min(image.shape) / _TILED_PIXELS)
         poses = [find_start(self.start_, pyramid, guess) for guess in guesses]
         return max(poses, key=lambda pose: self._confidence(pyramid, apply_pose(self.mean_shape_, *pose)))
 
-    def _fit_from(self, image: Grey, guess: Pose, long_shot: bool = False) -> Fit:
+    def _fit_from(self, image: Grey, guess: Pose) -> Fit:
         """Search from a pose that is as rough as a box's."""
         pyramid = self._pyramid(image, guess)
         pose = find_start(self.start_, pyramid, guess)
@@ -210,7 +211,9 @@ class Fitter(RecordStep, ABC):
             pyramid = self._pyramid(image, pose)
         start = apply_pose(self.mean_shape_, *pose)
         points = self._search(pyramid, start)
-        return Fit(pyramid, start, points, partial(self._confidence, pyramid, points), long_shot)
+        return Fit(
+            pyramid, start, points, partial(self._confidence, pyramid, points), abs(pose[0]) < _SMALL * min(image.shape)
+        )
 
     def _pyramid(self, image: Grey, pose: Pose) -> Pyramid:
         scale, centre = pose

@@ -15,7 +15,7 @@ from .._core.sampling import Pyramid, build_pyramid, sample_frame
 from .._faces import Box
 
 _WINDOW = 24
-_LARGE = 0.2  # of the shorter side; an image has room for so many smaller faces that false ones are common
+_LARGE = 0.2  # of the shorter side
 _SMALLEST = 0.04
 _MARGIN = 0.12  # of the shorter side, so that the window can cover a face that fills the image
 _TILE_SIDES, _MOST_TILES = (0.9, 0.65, 0.47, 0.33), 20
@@ -25,7 +25,6 @@ _MAX_PIXELS = 1_000_000  # of a searched copy, which bounds the time on a panora
 class Candidate(NamedTuple):
     box: Box
     tilt: float = 0.0  # radians, about the box's centre
-    long_shot: bool = False
 
 
 class Sweep(NamedTuple):
@@ -74,8 +73,7 @@ def _sweep(image: Grey, sweep: Sweep) -> Iterator[Candidate]:
     step = sweep.largest * side / _WINDOW
     pyramid = build_pyramid(image, centre, np.inf, finest)
     while step >= finest:
-        long_shot = step * _WINDOW < _LARGE * side
-        yield from (Candidate(box, sweep.tilt, long_shot) for box in _scan(pyramid, centre, extent, step, sweep))
+        yield from (Candidate(box, sweep.tilt) for box in _scan(pyramid, centre, extent, step, sweep))
         step /= sweep.scale_factor
 
 

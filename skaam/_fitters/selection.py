@@ -76,8 +76,8 @@ def _is_likely(fit: Fit, seen: list[Fit]) -> bool:
     if fit.is_sure or fit.confidence < _HOPELESS:
         return fit.is_sure
     votes = sum(fit.distance(other) < _AGREEING for other in seen)
-    needed = _odds(_SURE if fit.long_shot else CONFIDENT)
-    return _odds(fit.confidence) * _ODDS_A_VOTE ** min(votes - 1, 20) >= needed
+    needed, worth = (_SURE, 0.5) if fit.long_shot else (CONFIDENT, 1.0)
+    return _odds(fit.confidence) * _ODDS_A_VOTE ** min(worth * (votes - 1), 20) >= _odds(needed)
 
 
 def _odds(probability: float) -> float:
