@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from .._core.descent import N_POSE, Descent, descend, take_step
+from .._core.descent import N_POSE, Descent, Level, descend, take_step
 from .._core.jit import Floats, Grey
 from .._core.pdm import decompose, fit_shape_model
 from .._core.sampling import Pyramid
@@ -112,11 +112,11 @@ class AAMFitter(Fitter):
         starts = [take_step(model["mean"], model["modes"], start, step) for step in steps]
         tries = [descend(self.levels_[0], model, pyramid, points) for points in starts]
         best = min(tries, key=lambda descent: descent.costs[-1])
-        return [best, *self._refinements(pyramid, best.path[-1])]
+        return [best, *self._refinements(pyramid, best.path[-1], self.levels_[1:])]
 
-    def _refinements(self, pyramid: Pyramid, points: Floats) -> list[Descent]:
+    def _refinements(self, pyramid: Pyramid, points: Floats, levels: list[Level]) -> list[Descent]:
         descents: list[Descent] = []
-        for level in self.levels_[1:]:
+        for level in levels:
             descents.append(descend(level, self.shape_model_, pyramid, points))
             points = descents[-1].path[-1]
         return descents
@@ -125,7 +125,7 @@ class AAMFitter(Fitter):
         return self._descents(pyramid, start)[-1].path[-1].copy()
 
     def _follower(self) -> Callable[[Pyramid, Floats], Floats]:
-        return lambda pyramid, points: self._refinements(pyramid, points)[-1].path[-1].copy()
+        return lambda pyramid, points: self._refinements(pyramid, points, self.levels_[2::2])[-1].path[-1].copy()
 
     def explain(self, X: Iterable[FaceLike]) -> list[Bunch | None]:
         """Search as `predict` does, and tell how each search went and what the model made of the face.

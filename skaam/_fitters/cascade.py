@@ -1,7 +1,6 @@
 """Cascaded regression."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from .._core.gradients import N_ORIENTATIONS, describe_points, upright_maps
 from .._core.jit import Floats, Floats2, Ints, Ints1, Singles, Singles1, Singles3, kernel
 from .._core.network import Network, Words2, Words4, apply_network, compact, fit_network, weights_of
-from .._core.procrustes import as_complex, as_points, find_pose, take_points, undo_pose
+from .._core.procrustes import apply_pose, as_complex, as_points, find_pose, take_points, undo_pose
 from .._core.sampling import Pyramid, distorted
 from .._core.schemes import spread_points
 from .._estimator import check_positive
@@ -111,14 +110,14 @@ class CascadeFitter(Fitter):
                 self.levels_[-1]["stages"].append(Stage(spacing=float(spacing), network=network))
                 samples.renew_errors(next(floors))
 
-    def _search(self, pyramid: Pyramid, start: Floats) -> Floats:
-        return self._refine(pyramid, start, self.levels_)
-
     def _follower(self) -> Callable[[Pyramid, Floats], Floats]:
-        return partial(self._refine, levels=self.levels_[1:])
+        # Fed its own output again and again, a regression drifts. The whole search is quick enough to begin afresh.
+        mean = self.mean_shape_
+        return lambda pyramid, points: self._search(pyramid, apply_pose(mean, *find_pose(mean, points)))
 
-    def _refine(self, pyramid: Pyramid, points: Floats, levels: list[Level]) -> Floats:
-        for level in levels:
+    def _search(self, pyramid: Pyramid, start: Floats) -> Floats:
+        points = start
+        for level in self.levels_:
             chosen, stages = level["points"], level["stages"]
             frame = _frame(pyramid, self.mean_shape_, points, chosen, level["size"], stages[0]["spacing"])
             for stage in stages:
