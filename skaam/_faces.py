@@ -11,6 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._core.errors import bounds
 from ._images import IMAGE_TYPES, ImageError, ImageLike
 
 MAX_POINTS = 10_000
@@ -212,15 +213,22 @@ def stack_shapes(
 
     `n_points` is the count that a fitted model needs.
     """
+    stacked = stack_alike(shapes, names, n_points)
+    check_shapes(stacked, names.__getitem__)
+    return stacked
+
+
+def stack_alike(
+    shapes: Sequence[NDArray[np.float64]], names: Sequence[str], n_points: int | None = None
+) -> NDArray[np.float64]:
+    """Stack shapes as `(n, k, 2)`, and name any that has another point count."""
     counts = Counter(len(shape) for shape in shapes)
     expected = n_points or (counts.most_common(1)[0][0] if counts else 0)
     for shape, name in zip(shapes, names, strict=True):
         if len(shape) != expected:
             others = "the model has" if n_points else f"{counts[expected]} of the {len(shapes)} shapes have"
             raise ValueError(f"{name} has {len(shape)} points, but {others} {expected}. A model needs one scheme.")
-    stacked = np.array(shapes, dtype=np.float64).reshape(len(shapes), expected, 2)
-    check_shapes(stacked, names.__getitem__)
-    return stacked
+    return np.array(shapes, dtype=np.float64).reshape(len(shapes), expected, 2)
 
 
 def check_shapes(shapes: NDArray[np.float64], name: Callable[[int], str]) -> None:
@@ -229,7 +237,7 @@ def check_shapes(shapes: NDArray[np.float64], name: Callable[[int], str]) -> Non
     for index in np.flatnonzero(n_known < 3)[:1]:
         raise ValueError(f"{name(index)} has {n_known[index]} known points, and a shape needs at least 3.")
     if len(shapes):
-        low, high = (np.stack([f.reduce(shapes[..., axis], axis=1) for axis in (0, 1)]) for f in (np.fmin, np.fmax))
+        low, high = bounds(shapes)
         for index in np.flatnonzero((high - low <= 1e-12 * np.abs(high)).all(axis=0))[:1]:
             raise ValueError(f"{name(index)} has no extent: all its points lie in one place.")
 

@@ -1,6 +1,6 @@
 """Errors of found landmarks. They are fractions: 0.05 is 5% of the normaliser."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -10,7 +10,7 @@ from ._core.errors import FAILURE, mean_distances, object_sizes
 from ._core.jit import Floats
 from ._core.pdm import complete_shapes, reference_shape
 from ._core.schemes import KNOWN_SCHEMES, known_scheme
-from ._faces import Face, FittedFace, name_of, stack_shapes
+from ._faces import Face, FittedFace, check_shapes, name_of, stack_alike
 
 __all__ = ["ced_auc", "failure_rate", "landmark_error"]
 
@@ -41,16 +41,13 @@ def landmark_error(true: Shapes, found: Shapes, *, normalizer: Normalizer = "aut
     >>> landmark_error(true, [[1, 0], [31, 0], [1, 40]], normalizer="diagonal")
     array([0.02])
     """
-    shapes, names = _named_shapes(true)
-    truth = stack_shapes(shapes, names)
-    points = np.array(_named_shapes(found)[0], dtype=np.float64)
+    (truth, name), (points, _) = _named_shapes(true), _named_shapes(found)
+    check_shapes(truth, name)
     if points.shape != truth.shape:
         raise ValueError(f"The true shapes are {truth.shape}, but the found ones are {points.shape}.")
     sizes = _sizes(truth, normalizer)
     for index in np.flatnonzero(~(sizes > 0))[:1]:
-        raise ValueError(
-            f"{names[index]} has no size by normalizer={normalizer!r}: its points coincide or are missing."
-        )
+        raise ValueError(f"{name(index)} has no size by normalizer={normalizer!r}: its points coincide or are missing.")
     return mean_distances(truth, points) / sizes
 
 
@@ -87,7 +84,10 @@ def _as_errors(errors: ArrayLike, threshold: float) -> Floats:
     return np.where(np.isnan(values), np.inf, values)
 
 
-def _named_shapes(shapes: Any) -> tuple[list[Floats], list[str]]:
+def _named_shapes(shapes: Any) -> tuple[Floats, Callable[[int], str]]:
+    """Give `(n, k, 2)`, and what names each shape."""
+    if isinstance(shapes, np.ndarray) and shapes.ndim == 3 and shapes.shape[2] == 2 and len(shapes):
+        return np.ascontiguousarray(shapes, dtype=np.float64), "Face {}".format
     items: list[Any] = [shapes] if isinstance(shapes, (Face, FittedFace)) else list(shapes)
     if not items:
         raise ValueError("Expected at least one shape, but got none.")
@@ -97,7 +97,7 @@ def _named_shapes(shapes: Any) -> tuple[list[Floats], list[str]]:
     for face, name in zip(items, names, strict=True):
         if face.landmarks is None:
             raise ValueError(f"{name} has no landmarks to compare.")
-    return [face.landmarks for face in items], names
+    return stack_alike([face.landmarks for face in items], names), names.__getitem__
 
 
 def _sizes(shapes: Floats, normalizer: Normalizer) -> Floats:

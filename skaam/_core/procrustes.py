@@ -8,12 +8,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .jit import Floats, Floats1, Floats2, Floats3, Ints1, kernel
+from .jit import Floats, Floats1, Floats2, Floats3, Ints1, OutFloats3, kernel
 
 Pose: TypeAlias = tuple[complex, complex]
 
 _MAX_ROUNDS = 100
 _TOLERANCE = 1e-10
+_BLOCK = 256
 _LEAST_COSINE = 0.1  # a shape at right angles to the mean has no place on the tangent plane
 
 
@@ -103,17 +104,32 @@ def generalized_mean(shapes: Floats, weights: Floats | None = None, symmetric: b
     for point in np.flatnonzero(missing.all(axis=0))[:1]:
         raise ValueError(f"Point {point} is missing in every shape, so it cannot be learned. Leave it out.")
     weights = np.ones(shapes.shape[1]) if weights is None else weights
-    average = np.nanmean if missing.any() else np.mean
+    counts = len(shapes) - missing.sum(axis=0)[:, None]
     mean = normalize(shapes[missing.sum(axis=1).argmin()])
     for _ in range(_MAX_ROUNDS):
         previous = mean
-        mean = normalize(average(align_shapes(shapes, previous, weights, symmetric), axis=0))
+        sums, turns = _sum_aligned(shapes, previous, weights, symmetric)
+        mean = normalize(sums / counts)
         mean = _turned(mean, find_pose(mean, previous)[0])
         if np.abs(mean - previous).max() < _TOLERANCE:
             break
-    # The shape that the rounds began with must not decide the rotation.
-    turns = np.nansum(as_complex(normalize(shapes)) * as_complex(mean).conj(), axis=1)
-    return _turned(mean, turns.sum())
+    return _turned(mean, turns.conjugate())  # the shape that the rounds began with must not decide the rotation
+
+
+@kernel
+def _sum_aligned(shapes: Floats3, target: Floats2, weights: Floats1, symmetric: bool) -> tuple[Floats, complex]:
+    """Sum the aligned shapes' known points, and the unit rotations that aligned them."""
+    sums, turns = np.empty(target.shape), 0j
+    sums[:] = 0.0
+    for n in range(len(shapes)):
+        scale, shift = weighted_pose(shapes[n], target, weights, symmetric)
+        turns += scale * (1 / abs(scale))
+        moved = apply_pose(shapes[n], scale, shift)
+        for i in range(len(moved)):
+            if not np.isnan(moved[i, 0]):
+                sums[i, 0] += moved[i, 0]
+                sums[i, 1] += moved[i, 1]
+    return sums, turns
 
 
 def _turned(shape: Floats, direction: complex) -> Floats:
@@ -131,16 +147,33 @@ def as_points(numbers: np.ndarray) -> Floats:
 
 
 def to_tangent_plane(aligned: Floats, mean: Floats) -> Floats:
-    """Scale `(n, k, 2)` aligned shapes onto the plane that touches the unit sphere at `mean`: y / (y · mean)."""
-    products = np.where(np.isnan(aligned), mean, aligned) * mean
-    return aligned / np.maximum(products.sum(axis=(1, 2), keepdims=True), _LEAST_COSINE**2)
+    """Scale `(n, k, 2)` aligned shapes, in place, onto the plane that touches the unit `mean`: y / (y · mean)."""
+    products = np.einsum("nkd,kd->n", aligned, mean)
+    holed = np.isnan(products)
+    products[holed] = np.einsum("nkd,kd->n", np.where(np.isnan(aligned[holed]), mean, aligned[holed]), mean)
+    aligned /= np.maximum(products, _LEAST_COSINE**2)[:, None, None]
+    return aligned
 
 
 def distance_variance_weights(shapes: Floats) -> Floats:
     """Weigh point k by 1 / Σ_l Var(distance from k to l), over size-normalised shapes. The weights average 1."""
-    points = as_complex(normalize(shapes))
-    spread = np.array(
-        [np.ma.masked_invalid(np.abs(points - point[:, None])).var(axis=0).sum() for point in points.T], dtype=float
-    )
-    weights = 1 / np.maximum(spread, 1e-12)
+    moments = np.zeros((3, shapes.shape[1], shapes.shape[1]))
+    for start in range(0, len(shapes), _BLOCK):
+        _add_distance_moments(normalize(shapes[start : start + _BLOCK]), moments)
+    means, squares = moments[1:] / np.maximum(moments[0], 1)
+    weights = 1 / np.maximum((squares - means**2).sum(axis=1), 1e-12)
     return weights / weights.mean()
+
+
+@kernel
+def _add_distance_moments(shapes: Floats3, moments: OutFloats3) -> None:
+    """Add the count, sum and sum of squares of each pair's known distances."""
+    for shape in shapes:
+        for k in range(len(shape)):
+            x, y = shape[k, 0], shape[k, 1]
+            for other in range(len(shape)):
+                square = (shape[other, 0] - x) ** 2 + (shape[other, 1] - y) ** 2
+                known = square >= 0
+                moments[0, k, other] += known
+                moments[1, k, other] += np.sqrt(square) if known else 0.0
+                moments[2, k, other] += square if known else 0.0

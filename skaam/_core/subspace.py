@@ -64,11 +64,12 @@ def clip_to_plausible(b: NDArray[Any], variances: NDArray[Any], n_std: float = 3
 
 
 def fill_missing(subspace: Subspace, rows: NDArray[Any]) -> NDArray[Any]:
-    """Replace each NaN by its most probable value, given the rest of its row."""
-    filled = rows.copy()
+    """Replace each NaN by its most probable value, given the rest of its row. Whole `rows` come back as they are."""
+    holed = np.flatnonzero(np.isnan(rows.sum(axis=1)))
+    filled = rows.copy() if len(holed) else rows
     loadings = subspace["modes"] * np.sqrt(subspace["variances"])[:, None]
     noise = max(residual_variance(subspace), 1e-6 * subspace["total_variance"] / rows.shape[1], 1e-30)
-    for index in np.flatnonzero(np.isnan(rows).any(axis=1)):
+    for index in holed:
         known = ~np.isnan(rows[index])
         seen = loadings[:, known]
         b = np.linalg.solve(seen @ seen.T + noise * np.eye(len(seen)), seen @ (rows[index] - subspace["mean"])[known])

@@ -17,7 +17,7 @@ from .._estimator import check_choice, check_fraction, check_positive
 from .._faces import Face, FittedFace, as_fitted_faces, check_shapes, public, shapes_of
 from .base import FeatureStep
 
-_FILLING_VARIANCE = 0.99
+_FILLING_VARIANCE, _FILLING_SHAPES = 0.99, 2000
 
 
 def _is_list_of_records(X: Any) -> bool:
@@ -84,7 +84,8 @@ class ProcrustesAligner(FeatureStep):
         shapes = self._shapes(X, reset=True)
         self.weights_ = self._point_weights(shapes)
         self.mean_shape_ = generalized_mean(shapes, self.weights_, self.scaling == "symmetric")
-        complete = self._aligned(complete_shapes(shapes, self.mean_shape_))
+        some = shapes[:: -(-len(shapes) // _FILLING_SHAPES)].copy()
+        complete = self._aligned(complete_shapes(some, self.mean_shape_))
         self.shape_model_ = fit_subspace(complete, _FILLING_VARIANCE)
         return self
 
