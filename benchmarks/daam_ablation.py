@@ -18,8 +18,9 @@ from skaam._images import load_grey
 from skaam.metrics import landmark_error
 
 from .cases import load_case
+from .report import print_table
 from .sequences import by_person, covered, make_clip, occluder_texture
-from .tracking import errors, print_table, run, tracked
+from .tracking import errors, run, tracked
 
 # Each variant is a metric, and the switches that differ from its defaults.
 VARIANTS = {

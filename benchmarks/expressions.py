@@ -24,7 +24,8 @@ from skaam._workflows.evaluation import evaluate
 from skaam._workflows.workers import Workers
 from skaam.datasets import list_images, load_folder, load_imm
 
-from .report import ONE_THREAD, print_table, seconds
+from .cases import add_folder_options
+from .report import ONE_THREAD, judged, print_table, seconds
 
 ROOT = Path(__file__).resolve().parents[1]
 CK_CLASSES = {"anger": 45, "contempt": 18, "disgust": 59, "fear": 25, "happiness": 69, "sadness": 28, "surprise": 83}
@@ -53,11 +54,6 @@ def run(*command, **options):
 
 def skaam(*arguments, **options):
     return run(sys.executable, "-m", "skaam", *arguments, **options)
-
-
-def judged(what, figure, low=-np.inf, high=np.inf, unit=""):
-    target = f"≥ {low}" if high == np.inf else f"≤ {high}" if low == -np.inf else f"{low} to {high}"
-    return what, target + unit, float(figure), "met" if low <= figure <= high else "MISSED"
 
 
 def accuracies(dataset, fitter="ready", features=FEATURES[:1], **options):
@@ -111,13 +107,10 @@ def race_dlib(photos, python, dlib_model):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, default=os.environ.get("SKAAM_DATA"), help="default: $SKAAM_DATA")
-    parser.add_argument("--environments", type=Path, default=Path(__file__).parent / ".peers")
+    add_folder_options(parser)
     parser.add_argument("--dlib-model", type=Path, default="/usr/share/dlib/shape_predictor_68_face_landmarks.dat")
     parser.add_argument("--parts", nargs="+", choices=("accuracy", "speed"), default=("accuracy", "speed"))
     options = parser.parse_args()
-    if options.data is None:
-        parser.error("give --data, or set SKAAM_DATA")
     imm = select_classes(load_imm(options.data / "imm"), ["neutral", "happy"])
     photos, rows = [face.image for face in imm.data], []
     if "accuracy" in options.parts:

@@ -18,6 +18,7 @@ from skaam._core.errors import object_sizes
 from skaam.datasets import load_folder
 
 from .cases import load_case
+from .report import print_table
 from .sequences import HEIGHT, SCENES, WIDTH, by_person, make_clip
 
 FITTERS = {"ASM": ASMFitter, "AAM": AAMFitter, "DAAM": DAAMFitter, "Cascade": CascadeFitter}
@@ -87,12 +88,6 @@ def in_hard_scenes(fitters, clips):
             back = gone + in_view[clip, gone:].argmax()
             delays.append(np.r_[seen[clip, back:], True].argmax())
     return [*cells, lost, imagined, max(delays)]
-
-
-def print_table(header, rows):
-    for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)
-    print()
 
 
 def made_clips(data):

@@ -3,11 +3,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.ndimage import gaussian_filter, map_coordinates
 from scipy.spatial.distance import mahalanobis
-from sklearn.linear_model import Ridge
 
 from skaam._core.gradients import describe_points, orientation_maps
+from skaam._core.network import apply_network, compact, fit_network, weights_of
 from skaam._core.profiles import damped_offsets, fit_profiles, posterior_offsets, profile_costs
-from skaam._core.regression import apply_linear, fit_ridge
 from skaam._core.sampling import build_pyramid, distorted, sample_frame, sample_points
 
 RNG = np.random.default_rng(0)
@@ -55,11 +54,18 @@ def test_descriptors_follow_their_definition():
     assert_allclose(found[0], np.sqrt(cells / cells.sum()), rtol=3e-3)
 
 
-@pytest.mark.parametrize("n_rows", [12, 200])
-def test_ridge_is_scikit_learns(n_rows):
-    features, targets = RNG.normal(1, 1, (n_rows, 30)).astype(np.float32), RNG.normal(3, 1, (n_rows, 2))
-    expected = Ridge(alpha=0.1 * n_rows).fit(features, targets).predict(features[:1])[0]
-    assert_allclose(apply_linear(fit_ridge(features.copy(), targets, 0.1), features[0]), expected, rtol=1e-4)
+def test_a_network_learns_a_rule_that_no_linear_map_can_and_ignores_unknown_targets():
+    rng = np.random.default_rng(0)
+    descriptors, extra = (
+        rng.uniform(0, 0.3, (3000, 2, 8)).astype(np.float32),
+        rng.normal(size=(3000, 1)).astype(np.float32),
+    )
+    rule = np.stack([np.abs(descriptors[..., 0] - 0.15), descriptors[:, ::-1, 1] + 0.02 * extra], axis=-1)
+    known = rng.random((3000, 2)) < 0.4
+    options = {"n_units": 16, "n_epochs": 60, "dropout": 0.0, "rng": rng, "extra": extra, "known": known}
+    network, _ = fit_network(compact(descriptors), np.where(known[..., None], rule, 0.0), **options)
+    found = [apply_network(*row, *weights_of(network))[:4] for row in zip(descriptors, extra, strict=True)]
+    assert (np.abs(found - rule.reshape(-1, 4)).mean(axis=0) < 0.2 * rule.reshape(-1, 4).std(axis=0)).all()
 
 
 def test_a_profiles_cost_is_its_mahalanobis_distance_under_a_shrunk_covariance():

@@ -8,15 +8,14 @@ import numpy as np
 from .._core.filters import filter_patches, gabor_bank, haar_bank
 from .._core.gradients import N_ORIENTATIONS, describe_upright
 from .._core.jit import Floats, Singles
-from .._core.pdm import complete_shapes, fit_shape_model, reference_shape
 from .._core.procrustes import find_pose
 from .._core.sampling import build_pyramid
 from .._core.schemes import known_scheme
-from .._estimator import check_choice, check_count
-from .._faces import FittedFace, as_fitted_faces, naming, public, shapes_of
+from .._estimator import check_choice
+from .._faces import FittedFace, naming, public
 from .._images import load_grey
 from .._parallel import single_threaded_blas
-from .texture import _FILLING_VARIANCE, _RESOLUTIONS, TextureStep
+from .texture import TextureStep
 
 _CELLS, _SPACING, _SIGMA = 4, 6.0, 2.5
 _MARGIN = 32  # pixels of the upright frame that any kind can see around a point
@@ -64,17 +63,11 @@ class TextureDescriptor(TextureStep):
     def fit(self, X: Iterable[FittedFace], y: Any = None) -> Self:
         """Learn the mean shape. `y` is ignored."""
         check_choice("kind", self.kind, "gradient", *_BANKS)
-        check_count("resolution", self.resolution, *_RESOLUTIONS)
-        faces = as_fitted_faces(X, type(self).__name__)
-        if not faces:
-            raise ValueError("TextureDescriptor needs at least one face to learn from, but got none.")
-        shapes = shapes_of(faces)
         with single_threaded_blas():
-            reference = reference_shape(shapes)
-            self.shape_model_ = fit_shape_model(complete_shapes(shapes, reference), reference, _FILLING_VARIANCE)
-        scheme = known_scheme(reference)
-        self.mean_shape_, self.kind_, self.resolution_ = reference, self.kind, int(self.resolution)
-        self.points_ = np.setdiff1d(np.arange(len(reference)), scheme["jaw"] if scheme else [])
+            self._fit_shapes(X)
+        scheme = known_scheme(self.mean_shape_)
+        self.kind_, self.resolution_ = self.kind, int(self.resolution)
+        self.points_ = np.setdiff1d(np.arange(len(self.mean_shape_)), scheme["jaw"] if scheme else [])
         length = len(_BANKS[self.kind]()) if self.kind in _BANKS else _CELLS**2 * N_ORIENTATIONS
         self._n_features_out = len(self.points_) * length
         return self

@@ -37,21 +37,26 @@ class TextureStep(FeatureStep):
             self._fit(X)
         return self
 
-    def _fit(self, X: Iterable[FittedFace]) -> tuple[Floats, Singles]:
-        """Learn the mean shape and texture, and give the complete shapes and the normalised textures."""
+    def _fit_shapes(self, X: Iterable[FittedFace]) -> tuple[list[FittedFace], Floats]:
+        """Learn the mean shape, and give the faces and their complete shapes."""
         check_count("resolution", self.resolution, *_RESOLUTIONS)
         faces = as_fitted_faces(X, type(self).__name__)
         if not faces:
             raise ValueError(f"{type(self).__name__} needs at least one face to learn from, but got none.")
         shapes = shapes_of(faces)
         reference = reference_shape(shapes)
-        mesh = mesh_around(reference * (self.resolution - 1))
+        self.__dict__.pop("_n_features_out", None)  # a failed refit must not pass for a model
+        self.mean_shape_ = reference
+        self.shape_model_ = fit_shape_model(complete_shapes(shapes, reference), reference, _FILLING_VARIANCE)
+        return faces, fill_shapes(self.shape_model_, shapes)
+
+    def _fit(self, X: Iterable[FittedFace]) -> tuple[Floats, Singles]:
+        """Learn the mean shape and texture, and give the complete shapes and the normalised textures."""
+        faces, shapes = self._fit_shapes(X)
+        mesh = mesh_around(self.mean_shape_ * (self.resolution - 1))
         if (mesh["owners"] >= 0).sum() < _FEWEST_PIXELS:
             raise ValueError(f"The mean shape is too thin to hold a texture at resolution={self.resolution}.")
-        self.__dict__.pop("_n_features_out", None)  # a failed refit must not pass for a model
-        self.mean_shape_, self.mask_ = reference, mesh["owners"] >= 0
-        self.shape_model_ = fit_shape_model(complete_shapes(shapes, reference), reference, _FILLING_VARIANCE)
-        shapes = fill_shapes(self.shape_model_, shapes)
+        self.mask_ = mesh["owners"] >= 0
         textures = np.array(self._map(partial(_read_texture, mesh), faces, shapes))
         self.texture_model_ = fit_texture_model(textures, mesh)
         for texture in textures:

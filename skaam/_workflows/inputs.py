@@ -3,19 +3,17 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from .._files import check_output
 from .._images import IMAGE_SUFFIXES
-from ..datasets._listing import _LITTER, _UNREADABLE_IMAGES
-from ..io._records import natural_order
+from ..datasets._listing import UNREADABLE_IMAGES, walk
 
 VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".webm", ".wmv"})
 DRAWING_ENDING = ".skaam.jpg"
 
 # A photo that Pillow may not read still gets a row, which says so.
-_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES | _UNREADABLE_IMAGES
+_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES | UNREADABLE_IMAGES
 _SORTED_AT_ONCE = 10_000
 
 
@@ -63,25 +61,14 @@ def _files_of(name: str) -> Iterator[tuple[str, str | None]]:
     if not os.path.isdir(name):  # noqa: PTH112 (never raises)
         yield name, None
         return
-    files = _walk(name, frozenset())
+    files = _media_in(name)
     yield next(files, (name, "it holds no photo or video"))
     yield from files
 
 
-def _walk(folder: str, above: frozenset[str]) -> Iterator[tuple[str, str | None]]:
-    real = os.path.realpath(folder)
-    if real in above:  # a link that leads back up
-        return
-    try:
-        with os.scandir(folder) as listing:
-            while entries := sorted(islice(listing, _SORTED_AT_ONCE), key=lambda entry: natural_order(entry.name)):
-                for entry in entries:
-                    name = entry.name.lower()
-                    if name.startswith((".", "~$")) or name in _LITTER or name.endswith(DRAWING_ENDING):
-                        continue
-                    if os.path.isdir(entry):  # noqa: PTH112
-                        yield from _walk(entry.path, above | {real})
-                    elif Path(name).suffix in _SUFFIXES:
-                        yield entry.path, None if os.path.isfile(entry) else "it is not a regular file"  # noqa: PTH113
-    except OSError as error:
-        yield folder, f"the folder cannot be read ({error.strerror})"
+def _media_in(folder: str) -> Iterator[tuple[str, str | None]]:
+    for path, error in walk(folder, sorted_at_once=_SORTED_AT_ONCE):
+        if error:
+            yield path, f"the folder cannot be read ({error.strerror})"
+        elif Path(path).suffix.lower() in _SUFFIXES and not path.lower().endswith(DRAWING_ENDING):
+            yield path, None if os.path.isfile(path) else "it is not a regular file"  # noqa: PTH113

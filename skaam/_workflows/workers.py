@@ -1,6 +1,5 @@
 """Run a function over a stream of items, in order and in constant memory, on threads or on a Dask cluster."""
 
-import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -11,7 +10,7 @@ from typing import Any, TypeVar
 
 from joblib import effective_n_jobs
 
-from .._parallel import progress, single_threaded_blas
+from .._parallel import progress, ship, single_threaded_blas
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -53,8 +52,7 @@ class Workers:
     @contextmanager
     def _submitter(self, function: Callable[..., Any]) -> Iterator[tuple[Callable[..., Any], int]]:
         if self.client is not None:
-            # As a task's result the model goes to each worker once. Unlike scattered data, it outlives any worker.
-            shipped = self.client.submit(pickle.loads, pickle.dumps(function), pure=False)
+            shipped = ship(self.client, function)
             n_threads = max(sum(self.client.nthreads().values()), 1)
             yield lambda item: self.client.submit(partial(_call, item), shipped, pure=False), n_threads
             return

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from .._files import PathLike
@@ -10,7 +11,7 @@ from .._images import IMAGE_SUFFIXES
 from ..io._records import natural_order
 
 _LITTER = frozenset({"__macosx", "@eadir", "$recycle.bin", "system volume information"})
-_UNREADABLE_IMAGES = frozenset(
+UNREADABLE_IMAGES = frozenset(
     {".arw", ".avif", ".cr2", ".cr3", ".dng", ".heic", ".heif", ".jfif", ".jp2", ".jxl", ".nef"}
 )
 
@@ -49,22 +50,33 @@ def list_images(folder: PathLike, *, recursive: bool = True) -> list[Path]:
 
 
 def list_files(folder: PathLike, *, recursive: bool = True) -> list[Path]:
-    return list(_walk(Path(folder), recursive, frozenset()))
+    paths = []
+    for path, error in walk(os.fspath(folder), recursive):
+        if error:
+            raise error
+        paths.append(Path(path))
+    return paths
 
 
-def _walk(folder: Path, recursive: bool, above: frozenset[Path]) -> Iterator[Path]:
-    real = folder.resolve()
+def walk(
+    folder: str, recursive: bool = True, sorted_at_once: int | None = None, above: frozenset[str] = frozenset()
+) -> Iterator[tuple[str, OSError | None]]:
+    """Yield each file, and each unreadable folder with its error. `sorted_at_once` bounds the names in memory."""
+    real = os.path.realpath(folder)
     if real in above:  # a link that leads back up
         return
-    with os.scandir(folder) as listing:
-        entries = sorted(listing, key=lambda entry: natural_order(entry.name))
-    for entry in entries:
-        if entry.name.startswith((".", "~$")) or entry.name.lower() in _LITTER:
-            continue
-        if not entry.is_dir():
-            yield folder / entry.name
-        elif recursive:
-            yield from _walk(folder / entry.name, recursive, above | {real})
+    try:
+        with os.scandir(folder) as listing:
+            while entries := sorted(islice(listing, sorted_at_once), key=lambda entry: natural_order(entry.name)):
+                for entry in entries:
+                    if entry.name.startswith((".", "~$")) or entry.name.lower() in _LITTER:
+                        continue
+                    if not os.path.isdir(entry):  # noqa: PTH112 (never raises)
+                        yield entry.path, None
+                    elif recursive:
+                        yield from walk(entry.path, recursive, sorted_at_once, above | {real})
+    except OSError as error:
+        yield folder, error
 
 
 def images_among(files: Sequence[Path]) -> list[Path]:
@@ -72,7 +84,7 @@ def images_among(files: Sequence[Path]) -> list[Path]:
 
 
 def warn_of_other_images(files: Sequence[Path]) -> None:
-    others = [path for path in files if path.suffix.lower() in _UNREADABLE_IMAGES - IMAGE_SUFFIXES]
+    others = [path for path in files if path.suffix.lower() in UNREADABLE_IMAGES - IMAGE_SUFFIXES]
     warn_about(others, "Left out images in a format that skaam does not take (convert them to JPEG or PNG)")
 
 
