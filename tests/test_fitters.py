@@ -12,6 +12,7 @@ from numpy.testing import assert_array_equal
 from skimage.transform import SimilarityTransform, warp
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
@@ -139,3 +140,14 @@ def test_each_asm_parameter_takes_effect(change, trained, drawn):
     default, changed = trained("ASMFitter"), skaam.ASMFitter(**change).fit(drawn[0])
     assert landmark_error(default.predict(drawn[1]), changed.predict(drawn[1])).mean() > 0.001
     assert -changed.score(drawn[1]) < landmark_error(drawn[1], changed.predict_start(drawn[1])).mean()
+
+
+def test_with_memory_a_grid_over_later_steps_trains_the_fitter_once_a_fold(drawn, tmp_path, monkeypatch):
+    fits, train = [], skaam.ASMFitter._train
+    monkeypatch.setattr(skaam.ASMFitter, "_train", lambda *arguments: fits.append(train(*arguments)))
+    pipe = make_pipeline(skaam.ASMFitter(), ProcrustesAligner(), ShapePCA(), SVC(), memory=str(tmp_path))
+    search = GridSearchCV(
+        pipe, {"shapepca__f_v": [0.9, 0.98], "svc__C": [1, 10]}, cv=2, refit=False, error_score="raise"
+    )
+    search.fit(with_few_points(drawn[0][:14]), [*range(7)] * 2)
+    assert len(fits) == 2
