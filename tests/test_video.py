@@ -17,6 +17,8 @@ def write_video(path, frames, rotation=0):
         stream = container.add_stream("png", rate=25)
         stream.height, stream.width, stream.pix_fmt = *frames[0].shape[:2], "rgb24"
         if rotation:
+            if not hasattr(stream, "set_display_rotation"):
+                pytest.skip("this PyAV can read a rotation, but not write one")
             stream.set_display_rotation(rotation)
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))

@@ -28,6 +28,7 @@ _N_POINTS = 20
 _CELLS, _SPACING, _SIGMA = 3, 4.0, 2.0
 _N_UNITS, _EPOCHS, _DROPOUT = 16, 8, 0.3
 _NO_EXTRA = np.empty(0, np.float32)
+_SCORE_GAIN = 10**0.5  # so that the logistic fit's default penalty is mild
 _HELD_OUT = 4  # one person in this many
 _MADE_UP_A_VIEW, _FEWEST_MADE_UP, _MOST_MADE_UP = 12, 400, 3000
 _SEARCHED_SHARE, _CLUTTER_SHARE = 0.1, 0.1
@@ -90,9 +91,11 @@ def learn_confidence(training: TrainingSet, start: Start, search: Callable[[Pyra
     network, _ = fit_network(
         descriptors[~held_out], targets[~held_out], n_units=_N_UNITS, n_epochs=_EPOCHS, dropout=_DROPOUT, rng=rng
     )
-    scores = apply_to_compact(network, descriptors[held_out])[:, :1].astype(np.float64)
-    logistic = LogisticRegression(C=10, class_weight="balanced").fit(scores, errors[held_out] <= FAILURE)
-    return Confidence(points=chosen, network=network, calibration=np.r_[logistic.coef_[0], logistic.intercept_])
+    scores = apply_to_compact(network, descriptors[held_out])[:, :1].astype(np.float64) * _SCORE_GAIN
+    logistic = LogisticRegression(class_weight="balanced").fit(scores, errors[held_out] <= FAILURE)
+    return Confidence(
+        points=chosen, network=network, calibration=np.r_[_SCORE_GAIN * logistic.coef_[0], logistic.intercept_]
+    )
 
 
 def _errors(training: TrainingSet, views: Ints, fits: Floats) -> Floats:

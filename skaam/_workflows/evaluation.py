@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -157,7 +158,9 @@ class _Job:
             table, model = _describe([found[row] for row in usable.tolist()], features, workers.n_jobs)
             kept, answers = [split for split in kept if len(split.test)], self._no_margins()
             classify = partial(self._classify, model, table, usable)
-            results = replace(workers, client=None).map(classify, kept, "Classifying", len(kept))
+            # The first fold runs alone: scikit-learn imports pandas on first use, and threads can see it half loaded.
+            others = replace(workers, client=None).map(classify, kept[1:], "Classifying", len(kept[1:]))
+            results = chain(map(classify, kept[:1]), others)
             for split, result in zip(kept, results, strict=True):
                 answers[usable[split.test]] = result
             margins[features] = answers[tested]

@@ -128,9 +128,9 @@ def render(records: list[Record]) -> Iterator[str]:
     for record in records:
         texts = StringIO()
         # Quoting every text keeps a semicolon in it from starting a new cell in a European spreadsheet.
-        csv.writer(texts, quoting=csv.QUOTE_ALL, lineterminator=",").writerow(
+        csv.writer(texts, quoting=csv.QUOTE_ALL, lineterminator="").writerow(
             guard_cell(text or "") for text in [record.name, *[record.subject] * subjects]
         )
         values = [*(record.box or [np.nan] * 4)] * boxes
         values += [np.nan] * 2 * count if record.points is None else record.points.ravel().tolist()
-        yield texts.getvalue() + ",".join(map(repr, values)).replace("nan", "NaN") + "\n"
+        yield texts.getvalue() + "," + ",".join(map(repr, values)).replace("nan", "NaN") + "\n"
