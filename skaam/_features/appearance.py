@@ -22,8 +22,8 @@ _PICTURE = 1.75  # the side of a drawn face's picture, in object sizes: room for
 class AppearancePCA(TextureStep):
     """The combined appearance model: give each face's parameters c, which set both its shape and its texture.
 
-    It takes `FittedFace`s, runs one PCA on their aligned shapes and one on their normalised textures, and a third on
-    the stacked parameters (W_s b_s, b_g).
+    It takes `FittedFace` records, runs one PCA on their aligned shapes and one on their normalised textures, and a
+    third on the stacked parameters (W_s b_s, b_g).
 
     Parameters
     ----------
@@ -38,7 +38,7 @@ class AppearancePCA(TextureStep):
     ----------
     n_components_, n_shape_components_, n_texture_components_ : int
         The lengths of c, b_s and b_g.
-    explained_variance_, explained_variance_ratio_ : arrays of shape (n_components_,)
+    explained_variance_, explained_variance_ratio_ : arrays of shape (modes,)
     shape_weight_ : float
         W_s, the square root of the total texture variance over the total shape variance.
     mean_shape_ : array of shape (k, 2)

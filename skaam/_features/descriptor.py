@@ -26,7 +26,7 @@ _BANKS = {"gabor": gabor_bank, "haar": haar_bank}
 class TextureDescriptor(TextureStep):
     """Describe the image around each point, with the face upright and at a fixed size.
 
-    It takes `FittedFace`s and gives a float32 row each. In a known face scheme it leaves out the jaw, where the
+    It takes `FittedFace` records and gives a float32 row each. In a known face scheme it leaves out the jaw, where the
     background shows. Missing (NaN) points are put where the others make them most probable.
 
     Parameters

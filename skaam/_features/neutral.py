@@ -22,7 +22,7 @@ class NeutralDifference(TransformerMixin, Estimator):
     Parameters
     ----------
     transformer : transformer
-        A step, pipeline or union that turns `FittedFace`s into a table. A clone of it learns from the faces and
+        A step, pipeline or union that turns `FittedFace` records into a table. A clone of it learns from the faces and
         their neutrals together.
 
     Attributes

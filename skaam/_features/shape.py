@@ -41,8 +41,8 @@ def _flattened(X: Any) -> Any:
 class ProcrustesAligner(FeatureStep):
     """Remove position, size and rotation from shapes, by generalised Procrustes analysis. Shapes are never mirrored.
 
-    It takes `FittedFace`s, `(n, k, 2)` or `(n, 2k)`, and gives `(n, 2k)`. Missing (NaN) points play no part in an
-    alignment, and come out where the shape's other points make them most probable.
+    It takes `FittedFace` records, `(n, k, 2)` or `(n, 2k)`, and gives `(n, 2k)`. Missing (NaN) points play no part in
+    an alignment, and come out where the shape's other points make them most probable.
 
     Parameters
     ----------
@@ -163,8 +163,9 @@ class ShapePCA(FeatureStep):
     Attributes
     ----------
     n_components_ : int
-    components_ : array of shape (n_components_, 2k)
-    explained_variance_, explained_variance_ratio_ : arrays of shape (n_components_,)
+        The number of modes, m.
+    components_ : array of shape (m, 2k)
+    explained_variance_, explained_variance_ratio_ : arrays of shape (m,)
     mean_ : array of shape (2k,)
 
     Examples
@@ -194,7 +195,7 @@ class ShapePCA(FeatureStep):
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
-        """Give each shape's parameters, `(n, n_components_)`."""
+        """Give each shape's parameters, `(n, m)`."""
         check_is_fitted(self)
         return self._limited(project(self._model(), self._rows(X, reset=False))) / self._units()
 

@@ -109,7 +109,7 @@ def _read_texture(mesh: Mesh, job: tuple[int, FittedFace, Floats]) -> Singles:
 class TextureNormalizer(TextureStep):
     """Warp each face to the mean shape, and remove its lighting: g = (g_im − β) / α.
 
-    It takes `FittedFace`s and gives `(n, pixels)`. β is the mean grey level, and α scales the texture so that
+    It takes `FittedFace` records and gives `(n, pixels)`. β is the mean grey level, and α scales the texture so that
     g · ḡ = 1. A flat image gives zeros. Missing (NaN) points are put where the others make them most probable.
 
     Parameters

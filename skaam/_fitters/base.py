@@ -137,7 +137,7 @@ class Fitter(RecordStep, ABC):
         return track(self, frames)
 
     def find_faces(self, image: ImageLike, *, min_size: float = 40) -> list[Face]:
-        """Find all the faces in a photo, largest first, as `Face`s with boxes that `transform` can take.
+        """Find all the faces in a photo, largest first, as `Face` records with boxes that `transform` can take.
 
         It looks for upright faces down to `min_size` pixels or 4% of the shorter side, whichever is more; doubling
         `min_size` makes it up to four times faster. Only if there is none does it try as hard as `predict`.
