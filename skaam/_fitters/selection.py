@@ -12,7 +12,8 @@ from .confidence import CONFIDENT
 
 _SURE = 0.9  # beyond this, the rest of a sweep is not worth waiting for
 _HOPELESS = 0.001
-_ODDS_A_VOTE = 1.8  # each further box that leads to the same points multiplies their odds by this
+_CHANCE_VOTES = 3  # so many boxes can lead to the same points where there is no face
+_ODDS_A_VOTE = 2.0  # each further one multiplies the odds by this
 _AGREEING, _SAME_OBJECT = 0.1, 0.4  # mean distances between two fits, in object sizes
 
 
@@ -77,7 +78,7 @@ def _is_likely(fit: Fit, seen: list[Fit]) -> bool:
         return fit.is_sure
     votes = sum(fit.distance(other) < _AGREEING for other in seen)
     needed, worth = (_SURE, 0.5) if fit.long_shot else (CONFIDENT, 1.0)
-    return _odds(fit.confidence) * _ODDS_A_VOTE ** min(worth * (votes - 1), 20) >= _odds(needed)
+    return _odds(fit.confidence) * _ODDS_A_VOTE ** min(worth * max(votes - _CHANCE_VOTES, 0), 20) >= _odds(needed)
 
 
 def _odds(probability: float) -> float:
