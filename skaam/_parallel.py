@@ -1,5 +1,6 @@
 """joblib over faces, with progress, and with results that do not depend on the number of workers."""
 
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -34,10 +35,14 @@ def map_faces(
     """
     if len(items) < 2:
         return [function(item) for item in items]
+    backend = get_active_backend()[0]
+    client = None if shared_memory else getattr(backend, "client", None)
+    if backend.nesting_level and client is None:  # in a grid's worker, keep to the share of cores that joblib gave it
+        share = os.environ.get("OMP_NUM_THREADS", "")
+        n_jobs = min(effective_n_jobs(n_jobs), max(int(share), 1)) if share.isdigit() else n_jobs
     size = min(_MAX_BATCH, -(-len(items) // (8 * effective_n_jobs(n_jobs))))
     batches = (items[start : start + size] for start in range(0, len(items), size))
     sharing = {"require": "sharedmem"} if shared_memory else {"prefer": "threads"}
-    client = None if shared_memory else getattr(get_active_backend()[0], "client", None)
     task = function if client is None else ship(client, function)
     parallel = Parallel(n_jobs=n_jobs, return_as="generator", **sharing)
     results: list[_Result] = []

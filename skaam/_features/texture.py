@@ -22,6 +22,7 @@ from .base import FeatureStep
 _RESOLUTIONS = (8, 1024)
 _FILLING_VARIANCE = 0.99
 _FEWEST_PIXELS = 3
+_DRAWN_AT_ONCE = 16  # textures, whose temporaries then stay in the cache
 
 
 class TextureStep(FeatureStep):
@@ -156,4 +157,6 @@ class TextureNormalizer(TextureStep):
 
     def inverse_transform(self, X: ArrayLike) -> Grey:
         """Draw textures in the mean shape, on black and typically lit, as `(n, height, width)` uint8 images."""
-        return to_picture(self._lit(self._checked_rows(X)), self.texture_model_["mesh"])
+        rows, mesh = self._checked_rows(X), self.texture_model_["mesh"]
+        blocks = np.array_split(rows, -(-len(rows) // _DRAWN_AT_ONCE))
+        return np.concatenate([to_picture(self._lit(block), mesh) for block in blocks])
