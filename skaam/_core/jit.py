@@ -47,13 +47,13 @@ OutSingles3: TypeAlias = Annotated[Singles, writes(np.float32, 3)]
 _SCALARS = {bool: types.boolean, int: types.int64, float: types.float64, complex: types.complex128}
 
 # Sums may be reordered, but NaN keeps its meaning: it marks missing points, and bounds checks rely on it.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
 
 
 class _Kernel:
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], nogil: bool) -> None:
         update_wrapper(self, function)
-        self._function = function
+        self._function, self._options = function, _OPTIONS | {"nogil": nogil}
         self._dispatcher: Any = None
 
     def _compiled(self) -> Any:
@@ -63,9 +63,9 @@ class _Kernel:
                 hints.pop("return", None)
                 signature = tuple(_SCALARS.get(hint) or hint.__metadata__[0] for hint in hints.values())
                 try:
-                    self._dispatcher = numba.njit(signature, cache=True, **_OPTIONS)(self._function)
+                    self._dispatcher = numba.njit(signature, cache=True, **self._options)(self._function)
                 except (RuntimeError, OSError):  # nowhere to write: a read-only install and no home, or a full disk
-                    self._dispatcher = numba.njit(signature, **_OPTIONS)(self._function)
+                    self._dispatcher = numba.njit(signature, **self._options)(self._function)
         return self._dispatcher
 
     @property
@@ -82,7 +82,12 @@ class _Kernel:
 
 def kernel(function: _F) -> _F:
     """Compile `function` on first use and cache it. It takes positional arguments, and runs without the GIL."""
-    return cast(_F, _Kernel(function))
+    return cast(_F, _Kernel(function, nogil=True))
+
+
+def brief_kernel(function: _F) -> _F:
+    """Make a `kernel` that keeps the GIL: for a few microseconds' work, getting it back would take longer."""
+    return cast(_F, _Kernel(function, nogil=False))
 
 
 def inlined(function: _F) -> _F:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .jit import Floats, Floats1, Floats2, Floats3, Ints1, OutFloats3, kernel
+from .jit import Floats, Floats1, Floats2, Floats3, Ints1, OutFloats3, brief_kernel, kernel
 
 Pose: TypeAlias = tuple[complex, complex]
 
@@ -18,7 +18,7 @@ _BLOCK = 256
 _LEAST_COSINE = 0.1  # a shape at right angles to the mean has no place on the tangent plane
 
 
-@kernel
+@brief_kernel
 def weighted_pose(source: Floats2, target: Floats2, weights: Floats1, symmetric: bool) -> Pose:
     """Find the pose that takes `source` closest to `target`. `symmetric` scales by the ratio of their sizes."""
     total, source_centre, target_centre = 0.0, 0j, 0j
@@ -46,7 +46,7 @@ def weighted_pose(source: Floats2, target: Floats2, weights: Floats1, symmetric:
     return scale, target_centre - scale * source_centre
 
 
-@kernel
+@brief_kernel
 def find_pose(source: Floats2, target: Floats2) -> Pose:
     """Find the pose that takes `source` closest to `target`, in plain least squares."""
     weights = np.empty(len(source))
@@ -54,7 +54,7 @@ def find_pose(source: Floats2, target: Floats2) -> Pose:
     return weighted_pose(source, target, weights, False)
 
 
-@kernel
+@brief_kernel
 def apply_pose(points: Floats2, scale: complex, shift: complex) -> Floats:
     """Map points by a pose."""
     moved = np.empty(points.shape)
@@ -64,7 +64,7 @@ def apply_pose(points: Floats2, scale: complex, shift: complex) -> Floats:
     return moved
 
 
-@kernel
+@brief_kernel
 def undo_pose(points: Floats2, scale: complex, shift: complex) -> Floats:
     """Map points by the inverse of a pose."""
     inverse = scale.conjugate() * (1 / (scale.real**2 + scale.imag**2))

@@ -6,7 +6,7 @@ Line 2i runs along point i's normal, and line 2i + 1 along its outline. Lines ar
 import numpy as np
 
 from . import lanes
-from .jit import Floats, Floats1, Floats2, Ints2, Singles, Singles2, Singles3, inlined, kernel
+from .jit import Floats, Floats1, Floats2, Ints2, Singles, Singles2, Singles3, brief_kernel, inlined, kernel
 from .procrustes import find_pose
 from .sampling import Pyramid, choose_level, locate, sample_line
 
@@ -15,7 +15,7 @@ _SHRINKAGE = 0.3
 _HALF_WIDTH = 0.7  # samples
 
 
-@kernel
+@brief_kernel
 def line_steps(reference: Floats2, points: Floats2, neighbours: Ints2, size: float) -> Floats:
     """Give the vector between two samples of each line, `(2k, 2)`, such that the object is `size` samples long."""
     step = abs(find_pose(reference, points)[0]) / size
@@ -94,7 +94,7 @@ def _mahalanobis_form(columns: Singles, n_faces: int) -> Floats:
     return centring.T @ np.linalg.solve(covariance, centring)
 
 
-@kernel
+@brief_kernel
 def profile_costs(derivatives: Singles2, forms: Singles3) -> Singles:
     """Give the cost at each offset at which a profile fits on its line, `(offsets, 2k)`."""
     length, n_lines = len(forms) - 1, forms.shape[2]
@@ -112,7 +112,7 @@ def profile_costs(derivatives: Singles2, forms: Singles3) -> Singles:
     return costs
 
 
-@kernel
+@brief_kernel
 def posterior_offsets(costs: Singles2, temperature: float, prior_variances: Floats1) -> tuple[Floats, Floats]:
     """Give the mean and variance of each line's offset, in samples.
 
@@ -161,7 +161,7 @@ def damped_offsets(costs: Singles2, dead_zone: float, longest: float) -> Floats:
     return moves
 
 
-@kernel
+@brief_kernel
 def suggest_points(points: Floats2, steps: Floats2, offsets: Floats1, weights: Floats1) -> tuple[Floats, Floats]:
     """Turn each line's offset and weight, in samples, into targets and precisions for `match_model`."""
     targets, precisions = np.empty(points.shape), np.empty((len(points), 3))

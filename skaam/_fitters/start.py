@@ -8,7 +8,7 @@ from typing import TypedDict
 import numpy as np
 
 from .._core.gradients import N_ORIENTATIONS, describe_upright
-from .._core.jit import Floats, Floats2, Singles, Singles1, kernel
+from .._core.jit import Floats, Floats2, Singles, Singles1, brief_kernel, kernel
 from .._core.network import Network, Words2, Words4, apply_network, compact, fit_network, weights_of
 from .._core.procrustes import Pose, apply_pose, as_complex, as_points, find_pose
 from .._core.sampling import Pyramid
@@ -99,7 +99,7 @@ def find_start(start: Start, pyramid: Pyramid, pose: Pose) -> Pose:
     return pose
 
 
-@kernel
+@brief_kernel
 def _step(
     pyramid: Pyramid,
     anchors: Floats2,
