@@ -110,10 +110,10 @@ def generalized_mean(shapes: Floats, weights: Floats | None = None, symmetric: b
         previous = mean
         sums, turns = _sum_aligned(shapes, previous, weights, symmetric)
         mean = normalize(sums / counts)
-        mean = _turned(mean, find_pose(mean, previous)[0])
+        mean = turned(mean, find_pose(mean, previous)[0])
         if np.abs(mean - previous).max() < _TOLERANCE:
             break
-    return _turned(mean, turns.conjugate())  # the shape that the rounds began with must not decide the rotation
+    return turned(mean, turns.conjugate())  # the shape that the rounds began with must not decide the rotation
 
 
 @kernel
@@ -132,7 +132,8 @@ def _sum_aligned(shapes: Floats3, target: Floats2, weights: Floats1, symmetric: 
     return sums, turns
 
 
-def _turned(shape: Floats, direction: complex) -> Floats:
+def turned(shape: Floats, direction: complex) -> Floats:
+    """Rotate a shape about the origin by the angle of `direction`."""
     return apply_pose(shape, np.exp(1j * np.angle(direction)), 0j)
 
 

@@ -65,11 +65,11 @@ def find_candidates(
 
 
 def learn_placement(training: TrainingSet, poses: Sequence[Pose], detector: Detector) -> tuple[Placement, np.ndarray]:
-    """Learn it from the faces' true `poses`. Also give the true poses as seen from the placed ones, `(n, 2)`."""
+    """Learn it from the faces' true `poses`. Also give the placed poses as seen from the true ones, `(n, 2)`."""
     source, detected = _detect(training, poses, detector)
     given = {row: Candidate(face.box) for row, face in enumerate(training.faces) if face.box is not None}
-    stand_ins = {row: _square_around(shape) for row, shape in enumerate(training.shapes[: len(poses)])}
-    given_pose, given_errors = _typical_pose(given or stand_ins, poses)
+    boxes = given or {row: _square_around(shape) for row, shape in enumerate(training.shapes[: len(poses)])}
+    given_pose, given_errors = _typical_pose(boxes, poses)
     detected_pose, errors = _typical_pose(detected, poses)
     if 2 * len(given) >= len(poses):
         errors = given_errors if source == "image" else np.r_[given_errors, errors]

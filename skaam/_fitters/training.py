@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core.jit import Floats, Ints
 from .._core.pdm import complete_shapes, reference_shape
-from .._core.procrustes import as_complex, as_points, find_pose
+from .._core.procrustes import as_complex, as_points, find_pose, turned
 from .._core.sampling import Pyramid, build_pyramid, distorted
 from .._core.schemes import Scheme, scheme_of
 from .._faces import Face, name_of, naming, stack_shapes
@@ -93,10 +93,10 @@ def load_training_set(
 
     def crop(row: int) -> tuple[Pyramid, tuple[int, int]]:
         with naming(annotated[row], indices[row]):
-            image, turned = load_grey(annotated[row].image), is_exif_turned(annotated[row].image)
+            image, exif_turned = load_grey(annotated[row].image), is_exif_turned(annotated[row].image)
         scale, centre = find_pose(reference, shapes[row])
         size = (image.shape[1], image.shape[0])
-        check_placement(marked[row], size, names[row], exif_turned=turned, tilt=float(np.angle(scale * upright)))
+        check_placement(marked[row], size, names[row], exif_turned=exif_turned, tilt=float(np.angle(scale * upright)))
         return build_pyramid(image, centre, REACH * abs(scale), abs(scale) / resolution), size
 
     crops = map_faces(crop, range(len(shapes)), n_jobs=n_jobs, verbose=verbose, label="Reading", shared_memory=True)
@@ -124,4 +124,4 @@ def _upright(reference: Floats, scheme: Scheme) -> complex:
 def _reference_of_both_sides(shapes: Floats, reference: Floats) -> Floats:
     """Average again with the mirrored shapes, and keep the rotation that the images really have."""
     both = reference_shape(shapes)
-    return as_points(as_complex(both) * np.exp(1j * np.angle(find_pose(both, reference)[0])))
+    return turned(both, find_pose(both, reference)[0])
