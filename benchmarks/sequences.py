@@ -13,8 +13,8 @@ from scipy.ndimage import gaussian_filter
 from scipy.special import expit
 
 from skaam import Face
-from skaam._core.procrustes import apply_pose
-from skaam._core.warp import lay_mesh, triangulate, warp_image
+from skaam._core.geometry.procrustes import apply_pose
+from skaam._core.image.warp import lay_mesh, triangulate, warp_image
 from skaam._images import load_grey
 
 from .cases import load_case

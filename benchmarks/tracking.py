@@ -14,7 +14,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from skaam import AAMFitter, ASMFitter, CascadeFitter, DAAMFitter, Face
-from skaam._core.errors import object_sizes
+from skaam._core.geometry.errors import object_sizes
 from skaam.datasets import load_folder
 
 from .cases import load_case

@@ -6,8 +6,8 @@ from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter
 
 from skaam import Face
-from skaam._core.procrustes import apply_pose, find_pose, undo_pose
-from skaam._core.warp import lay_mesh, triangulate, warp_image
+from skaam._core.geometry.procrustes import apply_pose, find_pose, undo_pose
+from skaam._core.image.warp import lay_mesh, triangulate, warp_image
 
 FACE, SIDE = 124, 256  # pixels of the face, and of its crop
 

@@ -11,7 +11,7 @@ from muct_augmentation import augment, draw_scene
 from tqdm import tqdm
 
 from skaam import CascadeFitter
-from skaam._core.pdm import complete_shapes, reference_shape
+from skaam._core.geometry.pdm import complete_shapes, reference_shape
 from skaam._images import load_grey
 from skaam._pretrained import FOLDER
 from skaam._pretrained.arrays import save_arrays

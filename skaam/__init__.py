@@ -7,11 +7,11 @@ __version__ = "0.1.0"
 
 # Names are imported on first use, so that `skaam --help` need not wait for scikit-learn and numba.
 _HOMES = {
-    "AAMFitter": "_fitters.aam",
+    "AAMFitter": "_fitters.aam.fitter",
     "ASMFitter": "_fitters.asm",
     "AppearancePCA": "_features.appearance",
     "CascadeFitter": "_fitters.cascade",
-    "DAAMFitter": "_fitters.daam",
+    "DAAMFitter": "_fitters.daam.fitter",
     "Face": "_faces",
     "FittedFace": "_faces",
     "GivenLandmarks": "_fitters.given",
@@ -40,10 +40,10 @@ if TYPE_CHECKING:
     from ._features.shape import ProcrustesAligner as ProcrustesAligner
     from ._features.shape import ShapePCA as ShapePCA
     from ._features.texture import TextureNormalizer as TextureNormalizer
-    from ._fitters.aam import AAMFitter as AAMFitter
+    from ._fitters.aam.fitter import AAMFitter as AAMFitter
     from ._fitters.asm import ASMFitter as ASMFitter
     from ._fitters.cascade import CascadeFitter as CascadeFitter
-    from ._fitters.daam import DAAMFitter as DAAMFitter
+    from ._fitters.daam.fitter import DAAMFitter as DAAMFitter
     from ._fitters.given import GivenLandmarks as GivenLandmarks
     from ._pretrained import load_pretrained as load_pretrained
     from ._recipes import make_expression_pipeline as make_expression_pipeline

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._core.errors import bounds
+from ._core.geometry.errors import bounds
 from ._images import IMAGE_TYPES, ImageError, ImageLike
 
 MAX_POINTS = 10_000
@@ -64,6 +64,10 @@ class Face(_Record):
         Who is shown.
     neutral : Face, optional
         The same person with a neutral expression.
+    name : str, optional
+        A specimen's ID.
+    scale : float, optional
+        The length of a pixel, in any unit.
 
     Examples
     --------
@@ -77,6 +81,8 @@ class Face(_Record):
     box: Box | None = None
     subject: Hashable | None = None
     neutral: "Face | None" = None
+    name: str | None = None
+    scale: float | None = None
 
     def __post_init__(self) -> None:
         self._check_image()
@@ -105,6 +111,12 @@ class FittedFace(_Record):
         What was found in the face's neutral image.
     failure : str, optional
         Why nothing was found.
+    name : str, optional
+        The name of the `Face` that was searched.
+    scale : float, optional
+        Its length of a pixel.
+    uncertainty : array of shape (k,), optional
+        Each point's expected error, in pixels.
     """
 
     image: ImageLike | None
@@ -112,6 +124,9 @@ class FittedFace(_Record):
     confidence: float
     neutral: "FittedFace | None" = None
     failure: str | None = None
+    name: str | None = None
+    scale: float | None = None
+    uncertainty: NDArray[np.float64] | None = None
 
     def __post_init__(self) -> None:
         self._check_image()

@@ -6,10 +6,10 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._core.errors import FAILURE, mean_distances, object_sizes
+from ._core.geometry.errors import FAILURE, mean_distances, object_sizes
+from ._core.geometry.pdm import complete_shapes, reference_shape
+from ._core.geometry.schemes import KNOWN_SCHEMES, known_scheme
 from ._core.jit import Floats
-from ._core.pdm import complete_shapes, reference_shape
-from ._core.schemes import KNOWN_SCHEMES, known_scheme
 from ._faces import Face, FittedFace, check_shapes, name_of, stack_alike
 
 __all__ = ["ced_auc", "failure_rate", "landmark_error"]

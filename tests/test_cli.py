@@ -20,9 +20,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from skaam import ASMFitter, GivenLandmarks, ProcrustesAligner, load_pretrained
+from skaam._analysis import inputs, prediction
+from skaam._analysis.workers import Workers
 from skaam._cli import console, main
-from skaam._workflows import inputs, prediction
-from skaam._workflows.workers import Workers
 from skaam.datasets import make_faces
 from skaam.io import read_landmarks, write_landmarks
 

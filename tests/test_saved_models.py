@@ -90,7 +90,7 @@ def test_it_runs_where_no_cache_can_be_written(tmp_path):
     nowhere = str(package / "__pycache__" / "home")
     result = run_python("-c", ALIGN, cwd=tmp_path, HOME=nowhere, XDG_CACHE_HOME=nowhere, NUMBA_CACHE_DIR="")
     assert result.stdout.split() == [str(package / "__init__.py"), "-0.326599"]
-    assert not [*tmp_path.rglob("*.nbi")]
+    assert not [*tmp_path.rglob("*.nbc")]
 
 
 def test_several_processes_can_compile_at_once(tmp_path):
@@ -99,4 +99,4 @@ def test_several_processes_can_compile_at_once(tmp_path):
 
     with ThreadPoolExecutor(2) as pool:  # the third reads what the first two wrote
         assert [*pool.map(align, range(3))] == ["-0.326599"] * 3
-    assert [*tmp_path.rglob("*.nbi")]
+    assert [*tmp_path.rglob("*.nbc")]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import skaam
 from skaam import Face, FittedFace
-from skaam._core.sampling import sample_frame
+from skaam._core.image.sampling import sample_frame
 
 fitters, faces = joblib.load(sys.argv[1])
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)

@@ -8,27 +8,27 @@ from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .._analysis.workers import Workers, open_workers
 from .._files import whole_file
-from .._workflows.workers import Workers, open_workers
 from .arguments import DONE, FAILED, PARTLY_DONE
 from .console import fault_summary, note
 
 if TYPE_CHECKING:
-    from .._workflows.data import Fault
-    from .._workflows.prediction import Row
+    from .._analysis.prediction import Row
+    from .._evaluation.data import Fault
 
 _LOADER_OPTIONS = ("labels", "subject_pattern", "include_contempt", "include_neutral", "n_frames")
 
 
 def demo(options: Namespace) -> int:
-    from .._workflows.demo import run_demo
+    from .._demo import run_demo
 
     run_demo(Path(), lambda line: print(line, flush=True), options.jobs)
     return DONE
 
 
 def evaluate(options: Namespace) -> int:
-    from .._workflows import data, evaluation
+    from .._evaluation import data, evaluation
 
     if options.report:
         data.check_result_path(options.report, options.data, options.labels)
@@ -41,7 +41,7 @@ def evaluate(options: Namespace) -> int:
         )
     print(result)
     if options.report:
-        from .._workflows.report import render_report
+        from .._evaluation.report import render_report
 
         page = render_report(result, options.data.resolve().name, {"layout": dataset.layout} | _settings(options))
         with whole_file(options.report) as file:
@@ -51,7 +51,7 @@ def evaluate(options: Namespace) -> int:
 
 
 def train(options: Namespace) -> int:
-    from .._workflows import data, training
+    from .._evaluation import data, training
 
     data.check_result_path(options.out, options.data, options.labels)
     dataset = _load(options)
@@ -63,9 +63,9 @@ def train(options: Namespace) -> int:
 
 
 def predict(options: Namespace) -> int:
+    from .._analysis import prediction, tables
+    from .._analysis.inputs import check_table_path, list_inputs
     from .._pretrained import load_pretrained
-    from .._workflows import prediction, tables
-    from .._workflows.inputs import check_table_path, list_inputs
 
     sources = [*options.inputs, *filter(None, [options.model])]
     if options.out:
@@ -101,7 +101,7 @@ def _workers(options: Namespace, shows_rows: bool = False) -> AbstractContextMan
 
 
 def _load(options: Namespace) -> Any:
-    from .._workflows.data import select_classes
+    from .._evaluation.data import select_classes
     from ..datasets import load_dataset
 
     given = {name: getattr(options, name) for name in _LOADER_OPTIONS if getattr(options, name) is not None}

@@ -11,7 +11,7 @@ from typing import IO, Any
 from numba.core import event
 from tqdm import tqdm
 
-from .._workflows.text import printable
+from .._analysis.text import printable
 
 _FAULT_BYTES_IN_MEMORY = 2**20
 

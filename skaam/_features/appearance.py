@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.appearance import decode, encode, fit_appearance_model
+from .._core.geometry.pdm import to_model_frame
+from .._core.image.texture import draw_texture
 from .._core.jit import Floats, Singles
-from .._core.pdm import to_model_frame
-from .._core.texture import draw_texture
+from .._core.learning.appearance import decode, encode, fit_appearance_model
 from .._estimator import check_fraction
 from .._faces import FittedFace, public
 from .._parallel import single_threaded_blas

@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.filters import filter_patches, gabor_bank, haar_bank
-from .._core.gradients import N_ORIENTATIONS, describe_upright
+from .._core.geometry.procrustes import find_pose
+from .._core.geometry.schemes import known_scheme
+from .._core.image.filters import filter_patches, gabor_bank, haar_bank
+from .._core.image.gradients import N_ORIENTATIONS, describe_upright
+from .._core.image.sampling import build_pyramid
 from .._core.jit import Floats, Singles
-from .._core.procrustes import find_pose
-from .._core.sampling import build_pyramid
-from .._core.schemes import known_scheme
 from .._estimator import check_choice
 from .._faces import FittedFace, naming, public
 from .._images import load_grey

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from .._core.geometry.pdm import complete_shapes
+from .._core.geometry.procrustes import align_shapes, distance_variance_weights, generalized_mean, to_tangent_plane
 from .._core.jit import Floats
-from .._core.pdm import complete_shapes
-from .._core.procrustes import align_shapes, distance_variance_weights, generalized_mean, to_tangent_plane
-from .._core.subspace import Subspace, clip_to_plausible, fill_missing, fit_subspace, project, reconstruct
+from .._core.learning.subspace import Subspace, clip_to_plausible, fill_missing, fit_subspace, project, reconstruct
 from .._estimator import check_choice, check_fraction, check_positive
 from .._faces import Face, FittedFace, as_fitted_faces, check_shapes, public, shapes_of
 from .base import FeatureStep

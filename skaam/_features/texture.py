@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
+from .._core.geometry.pdm import complete_shapes, fill_shapes, fit_shape_model, reference_shape
+from .._core.image.texture import fit_texture_model, remove_lighting, sample_texture, to_picture
+from .._core.image.warp import Mesh, mesh_around
 from .._core.jit import Floats, Grey, Singles
-from .._core.pdm import complete_shapes, fill_shapes, fit_shape_model, reference_shape
-from .._core.texture import fit_texture_model, remove_lighting, sample_texture, to_picture
-from .._core.warp import Mesh, mesh_around
 from .._estimator import check_count
 from .._faces import FittedFace, as_fitted_faces, naming, public, shapes_of
 from .._images import load_grey

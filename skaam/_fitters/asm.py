@@ -6,10 +6,12 @@ from typing import Any, TypedDict
 
 import numpy as np
 
+from .._core.geometry.pdm import fit_shape_model, match_model
+from .._core.geometry.procrustes import apply_pose, find_pose
+from .._core.geometry.schemes import outline_neighbours
+from .._core.image.sampling import Pyramid
 from .._core.jit import Floats, Ints, Singles
-from .._core.pdm import fit_shape_model, match_model
-from .._core.procrustes import apply_pose, find_pose
-from .._core.profiles import (
+from .._core.search.profiles import (
     damped_offsets,
     fit_profiles,
     line_steps,
@@ -18,14 +20,12 @@ from .._core.profiles import (
     sample_derivatives,
     suggest_points,
 )
-from .._core.sampling import Pyramid
-from .._core.schemes import outline_neighbours
 from .._estimator import check_choice, check_count, check_fraction
 from .._faces import public
+from .._locate.placement import Detector
+from .._locate.start import draw_starts, part_centres
+from .._locate.training import TrainingSet
 from .base import Fitter
-from .placement import Detector
-from .start import draw_starts, part_centres
-from .training import TrainingSet
 
 _LEVELS = ((24.0, 1), (36.0, 2), (54.0, 2), (80.0, 2), (108.0, 1))  # the object's size in pixels, and the iterations
 _HYPOTHESES = (0.0, -1.5, 1.5)  # standard deviations along the first mode, which for faces is the turn of the head

@@ -12,22 +12,22 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from .._core.geometry.procrustes import Pose, apply_pose, find_pose
+from .._core.image.sampling import Pyramid, build_pyramid
 from .._core.jit import Floats, Grey
-from .._core.procrustes import Pose, apply_pose, find_pose
-from .._core.sampling import Pyramid, build_pyramid
 from .._estimator import check_choice, check_positive
 from .._faces import Box, Face, FaceLike, FittedFace, as_faces, name_of, naming, unannotated
 from .._images import ImageError, ImageLike, load_grey
+from .._locate.confidence import confidence_of, learn_confidence
+from .._locate.detection import ALL_SWEEPS, Candidate, Sweep, sweeps_for_everyone, tiles
+from .._locate.placement import Detector, box_around, detection, find_candidates, learn_placement, place
+from .._locate.selection import Fit, distinct_fits, main_fit
+from .._locate.start import find_start, learn_start, true_poses
+from .._locate.tracking import track
+from .._locate.training import REACH, TrainingSet, load_training_set
 from .._parallel import map_faces, single_threaded_blas
 from ..metrics import landmark_error
-from .confidence import confidence_of, learn_confidence
-from .detection import ALL_SWEEPS, Candidate, Sweep, sweeps_for_everyone, tiles
-from .placement import Detector, box_around, detection, find_candidates, learn_placement, place
 from .records import RecordStep
-from .selection import Fit, distinct_fits, main_fit
-from .start import find_start, learn_start, true_poses
-from .tracking import track
-from .training import REACH, TrainingSet, load_training_set
 
 _Result = TypeVar("_Result")
 

@@ -5,18 +5,18 @@ from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
-from .._core.gradients import N_ORIENTATIONS, describe_points, upright_maps
+from .._core.geometry.procrustes import apply_pose, as_complex, as_points, find_pose, take_points, undo_pose
+from .._core.geometry.schemes import spread_points
+from .._core.image.gradients import N_ORIENTATIONS, describe_points, upright_maps
+from .._core.image.sampling import Pyramid, distorted
 from .._core.jit import Floats, Floats2, Ints, Ints1, Singles, Singles1, Singles3, kernel
-from .._core.network import Network, Words2, Words4, apply_network, compact, fit_network, weights_of
-from .._core.procrustes import apply_pose, as_complex, as_points, find_pose, take_points, undo_pose
-from .._core.sampling import Pyramid, distorted
-from .._core.schemes import spread_points
+from .._core.learning.network import Network, Words2, Words4, apply_network, compact, fit_network, weights_of
 from .._estimator import check_positive
 from .._faces import public
+from .._locate.placement import Detector
+from .._locate.start import aligned_to_centres
+from .._locate.training import TrainingSet
 from .base import Fitter
-from .placement import Detector
-from .start import aligned_to_centres
-from .training import TrainingSet
 
 
 class _Plan(NamedTuple):

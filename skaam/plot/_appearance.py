@@ -7,15 +7,15 @@ from matplotlib.axes import Axes
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
+from .._core.geometry.pdm import fill_shapes
+from .._core.image.texture import to_picture
 from .._core.jit import Floats, Grey
-from .._core.pdm import fill_shapes
-from .._core.subspace import reconstruct
-from .._core.texture import to_picture
+from .._core.learning.subspace import reconstruct
 from .._estimator import check_count
 from .._faces import FaceLike, FittedFace, as_faces, name_of, naming, shapes_of
 from .._features.appearance import AppearancePCA
 from .._features.texture import TextureStep
-from .._fitters.aam import AAMFitter
+from .._fitters.aam.fitter import AAMFitter
 from .._images import load_grey
 from ._axes import as_picture, axes_or_new, draw_shape
 

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
 
+from .._core.geometry.schemes import known_scheme
 from .._core.jit import Floats
-from .._core.schemes import known_scheme
 
 
 def axes_or_new(ax: Axes | None, figsize: tuple[float, float] | None = None) -> Axes:

@@ -8,7 +8,7 @@ from matplotlib.patches import Ellipse
 
 from .._estimator import check_count
 from .._faces import FaceLike, FittedFace, naming
-from .._fitters.daam import DAAMFitter
+from .._fitters.daam.fitter import DAAMFitter
 from .._images import load_rgb
 from ._axes import as_picture, axes_or_new, draw_shape
 from ._shapes import landmarks

@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.errors import FAILURE
+from .._core.geometry.errors import FAILURE
 from .._faces import Face, FittedFace, naming, shapes_of
 from .._features.shape import ShapePCA
 from .._images import ImageLike, load_rgb

@@ -1,0 +1,1 @@
+"""Reading every face of photos and videos into rows."""

@@ -1,0 +1,1 @@
+"""Shapes: alignment, the point distribution model, schemes and errors."""

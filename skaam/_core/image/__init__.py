@@ -1,0 +1,1 @@
+"""Pixels: sampling, warping, and what is measured on them."""

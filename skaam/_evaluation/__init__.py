@@ -1,0 +1,1 @@
+"""Training and scoring models on a data set, and the report."""

@@ -1,0 +1,1 @@
+"""The discriminative appearance model on region covariances."""

@@ -1,0 +1,190 @@
+"""Martins and Batista's discriminative active appearance model."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Bunch
+
+from ..._core.geometry.pdm import fit_shape_model, to_model_frame
+from ..._core.image.sampling import Pyramid
+from ..._core.jit import Floats
+from ..._core.search.modes import cluster_responses, find_modes
+from ..._estimator import check_choice, check_count, check_fraction
+from ..._faces import Face, FaceLike, as_faces, public
+from ..._locate.placement import Detector
+from ..._locate.training import TrainingSet
+from ..base import Fit, Fitter
+from .metrics import METRICS, SIZES
+from .search import Follower, Match, Search, landmark_weights, match_levels
+
+_PATCH_SIZES = (5, 41)
+_MAX_RADIUS = 20
+_LEAST_VARIANCE = 1e-6  # of a landmark's location, in squared object sizes
+
+
+@public
+class DAAMFitter(Fitter):
+    """Discriminative active appearance model: match each point's region covariance, within plausible shapes.
+
+    `DAAMFitter(metric="riemann", shape_prior=False)` is the method as Martins and Batista published it.
+
+    Parameters
+    ----------
+    f_v : float, default=0.99
+        The fraction of the training shapes' variance that the shape model keeps.
+    patch_size : int, default=15
+        The side of the patch around a point, from 5 to 41 pixels. The search runs on four base frames, in which the
+        object is 24, 40, 64 and 96 pixels large; with the "riemann" metric, on the last two.
+    search_radius : int, default=5
+        How far a point's response map reaches each way, from 1 to 20 pixels of each base frame.
+    metric : {"learned", "riemann"}, default="learned"
+        "riemann" is the published distance between two covariances. "learned" takes five covariances in the patch,
+        and a distance that is trained to tell true patches from displaced ones.
+    clustering : bool or "auto", default="auto"
+        Whether to cluster each map's modes and take the nearest cluster. If not, mean-shift starts at the point
+        itself. "auto" clusters with the "riemann" metric only.
+    weighting : {"squared", "linear", None}, default="squared"
+        A point with the distance ρ weighs exp(−ρ² / 2σ²), exp(−ρ / 2σ) or 1 in the update of the shape.
+    shape_prior : bool, default=True
+        Whether the update has a Gaussian prior on the shape.
+    temporal_update : bool, default=True
+        Whether `track` adapts a copy of the model covariances to the recent frames.
+    {shared parameters}
+
+    Attributes
+    ----------
+    mean_shape_ : array of shape (k, 2)
+        The mean shape, centred, with a longer side of 1.
+    shape_model_ : dict
+        The `mean`, `modes` and `variances` of the shapes.
+
+    Examples
+    --------
+    >>> from skaam import DAAMFitter
+    >>> from skaam.datasets import make_faces
+    >>> faces = make_faces().data
+    >>> fitter = DAAMFitter().fit(faces[:-7])
+    >>> fitter.predict(faces[-7:]).shape, fitter.landmark_weights(faces[-7:]).shape
+    ((7, 68, 2), (7, 68))
+    """
+
+    _RESOLUTION = SIZES[-1]
+
+    def __init__(
+        self,
+        f_v: float = 0.99,
+        patch_size: int = 15,
+        search_radius: int = 5,
+        metric: str = "learned",
+        *,
+        clustering: bool | str = "auto",
+        weighting: str | None = "squared",
+        shape_prior: bool = True,
+        temporal_update: bool = True,
+        detector: Detector = "auto",
+        on_failure: str = "raise",
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: bool | None = None,
+    ) -> None:
+        super().__init__(
+            detector=detector, on_failure=on_failure, n_jobs=n_jobs, random_state=random_state, verbose=verbose
+        )
+        self.f_v = f_v
+        self.patch_size = patch_size
+        self.search_radius = search_radius
+        self.metric = metric
+        self.clustering = clustering
+        self.weighting = weighting
+        self.shape_prior = shape_prior
+        self.temporal_update = temporal_update
+
+    def _check_parameters(self) -> None:
+        check_fraction("f_v", self.f_v)
+        check_count("patch_size", self.patch_size, *_PATCH_SIZES)
+        check_count("search_radius", self.search_radius, 1, _MAX_RADIUS)
+        check_choice("metric", self.metric, *METRICS)
+        check_choice("clustering", self.clustering, "auto", True, False)
+        check_choice("weighting", self.weighting, "squared", "linear", None)
+        check_choice("shape_prior", self.shape_prior, True, False)
+        check_choice("temporal_update", self.temporal_update, True, False)
+
+    def _train(self, training: TrainingSet) -> None:
+        self.shape_model_ = fit_shape_model(training.shapes, training.reference, self.f_v)
+        aligned = to_model_frame(training.shapes, training.reference)
+        x, y = (aligned - aligned.mean(axis=0)).T
+        metric = METRICS[self.metric](int(self.patch_size))
+        self.search_ = Search(
+            metric=self.metric,
+            patch_size=int(self.patch_size),
+            radius=int(self.search_radius),
+            clustering=self.metric == "riemann" if self.clustering == "auto" else bool(self.clustering),
+            weighting=self.weighting,
+            shape_prior=self.shape_prior,
+            temporal_update=self.temporal_update,
+            locations=np.stack([x * x + _LEAST_VARIANCE, x * y, y * y + _LEAST_VARIANCE], axis=-1).mean(axis=1).copy(),
+            levels=[metric.learn(training, size) for size in metric.sizes],
+        )
+
+    def _matches(self, pyramid: Pyramid, start: Floats) -> list[Match]:
+        return match_levels(self.search_, self.shape_model_, self.search_["levels"], pyramid, start)
+
+    def _search(self, pyramid: Pyramid, start: Floats) -> Floats:
+        return self._matches(pyramid, start)[-1].points
+
+    def _follower(self) -> Follower:
+        return Follower(self.search_, self.shape_model_)
+
+    def landmark_weights(self, X: Iterable[FaceLike]) -> Floats:
+        """Give how well each found point matches its model, from 0 to 1, as `(n, k)`.
+
+        A weight is exp(−ρ² / 2σ²): about 0.55 for a visible point, and 0.2 for a hidden or misplaced one.
+        A face that was not found has NaN.
+        """
+        return np.array(self._map(as_faces(X), _weights)).reshape(-1, len(self.mean_shape_))
+
+    def response_maps(self, face: FaceLike, level: int = -1) -> Bunch:
+        """Give what the search of one face saw in one base frame.
+
+        Parameters
+        ----------
+        face : Face or image
+            If nothing is found in it, this raises a `ValueError`.
+        level : int, default=-1
+            Which base frame, from the coarsest, 0, to the finest, -1.
+
+        Returns
+        -------
+        Bunch
+            `frame` holds the base frame's grey levels, and all places are `(x, y)` in its pixels.
+            `distances`, `(k, side, side)`, is ρ at each offset, and `origins`, `(k, 2)`, the place of each map's first.
+            `modes`, `(k, seeds, 2)`, is where mean-shift took each seed.
+            `clusters` has an array for each point, with a row `share, x, y, xx, xy, yy` for each Gaussian.
+            `start`, `targets` and `points`, `(k, 2)`, are the shape before this level, where each point wanted to go,
+            and the shape after it.
+        """
+        (fit,) = self._map(as_faces([face]), lambda fitter, face, fit: fit, "raise")
+        assert isinstance(fit, Fit)
+        matches = self._matches(fit.pyramid, fit.start)
+        check_count("level", level, -len(matches), len(matches) - 1)
+        match = matches[level]
+        rim = (len(match.frame.pixels) - match.frame.maps.shape[1]) / 2
+        origins, mixtures = match.corners + rim, cluster_responses(match.responses)
+        mixtures[..., 1:3] += origins[:, None]
+        return Bunch(
+            frame=match.frame.pixels,
+            distances=match.responses,
+            origins=origins,
+            modes=np.array([find_modes(response)[0] for response in match.responses]) + origins[:, None],
+            clusters=[mixture[mixture[:, 0] > 0] for mixture in mixtures],
+            start=match.frame.points + rim,
+            targets=match.targets + rim,
+            points=match.found + rim,
+        )
+
+
+def _weights(fitter: DAAMFitter, face: Face, fit: Fit | str) -> Floats:
+    if isinstance(fit, str):
+        return np.full(len(fitter.mean_shape_), np.nan)
+    return landmark_weights(fitter.search_["levels"], fitter._matches(fit.pyramid, fit.start))

@@ -1,0 +1,134 @@
+"""How sure a fit is: one classifier for every fitter, on the gradients around the found points.
+
+It learns good fits against failures, both made up and real, and against things that are not the object.
+"""
+
+import math
+from collections.abc import Callable
+from typing import TypedDict
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+from sklearn.linear_model import LogisticRegression
+
+from .._core.geometry.errors import FAILURE, mean_distances, object_sizes
+from .._core.geometry.procrustes import Pose, apply_pose, as_complex, as_points, find_pose, take_points
+from .._core.geometry.schemes import spread_points
+from .._core.image.gradients import N_ORIENTATIONS, describe_upright
+from .._core.image.sampling import Pyramid, build_pyramid
+from .._core.jit import Floats, Floats2, Ints, Ints1, Singles, kernel
+from .._core.learning.network import Network, apply_network, apply_to_compact, compact, fit_network, weights_of
+from .start import Start, find_start, true_poses
+from .training import TrainingSet
+
+CONFIDENT = 0.5
+
+_SIZE = 48.0
+_N_POINTS = 20
+_CELLS, _SPACING, _SIGMA = 3, 4.0, 2.0
+_N_UNITS, _EPOCHS, _DROPOUT = 16, 8, 0.3
+_NO_EXTRA = np.empty(0, np.float32)
+_SCORE_GAIN = 10**0.5  # so that the logistic fit's default penalty is mild
+_HELD_OUT = 4  # one person in this many
+_MADE_UP_A_VIEW, _FEWEST_MADE_UP, _MOST_MADE_UP = 12, 400, 3000
+_SEARCHED_SHARE, _CLUTTER_SHARE = 0.1, 0.1
+_CLUTTER_SIDE = 384
+
+
+class Confidence(TypedDict):
+    points: Ints
+    network: Network  # gives the fit's quality
+    calibration: Floats  # the slope and intercept from there to the log odds of a good fit
+
+
+def confidence_of(model: Confidence, reference: Floats, pyramid: Pyramid, points: Floats) -> float:
+    """Give the probability that `points` are a good fit."""
+    descriptors = _describe(pyramid, reference, points, model["points"])
+    quality = float(apply_network(descriptors, _NO_EXTRA, *weights_of(model["network"]))[0])
+    slope, intercept = model["calibration"].tolist()
+    return 0.5 + 0.5 * math.tanh((slope * quality + intercept) / 2)
+
+
+@kernel
+def _describe(pyramid: Pyramid, reference: Floats2, points: Floats2, chosen: Ints1) -> Singles:
+    step, out = (
+        find_pose(reference, points)[0] * (1 / _SIZE),
+        np.empty((len(chosen), _CELLS**2 * N_ORIENTATIONS), np.float32),
+    )
+    describe_upright(pyramid, take_points(points, chosen), step, _CELLS, _SPACING, _SIGMA, out)
+    return out
+
+
+def learn_confidence(training: TrainingSet, start: Start, search: Callable[[Pyramid, Floats], Floats]) -> Confidence:
+    """Learn it for a fitter with this `start` and `search`."""
+    rng, reference = training.rng, training.reference
+    count = int(np.clip(_MADE_UP_A_VIEW * len(training), _FEWEST_MADE_UP, max(_MOST_MADE_UP, len(training) // 2)))
+    made_up_views, made_up = _made_up_fits(training, count)
+    views, guesses = _near_and_far_guesses(training, count // 2)
+    clutter, clutter_guesses = _clutter(rng, int(_CLUTTER_SHARE * count))
+    pyramids = [training.pyramids[view] for view in views] + clutter
+    searched = rng.random(len(pyramids)) < _SEARCHED_SHARE * count / len(pyramids)
+
+    def attempt(job: tuple[Pyramid, Pose, bool]) -> Floats:
+        pyramid, guess, in_full = job  # the start alone is far quicker, and also locks on to what looks like the object
+        points = apply_pose(reference, *find_start(start, pyramid, guess))
+        return search(pyramid, points) if in_full else points
+
+    jobs = list(zip(pyramids, guesses + clutter_guesses, searched, strict=True))
+    fits = np.r_[made_up, training.map(attempt, jobs, "Learning the confidence")]
+    views, pyramids = np.r_[made_up_views, views], [training.pyramids[view] for view in made_up_views] + pyramids
+    chosen = spread_points(reference, _N_POINTS)
+    descriptors = np.array(
+        [compact(_describe(p, reference, fit, chosen)) for p, fit in zip(pyramids, fits, strict=True)]
+    )
+
+    errors = np.r_[_errors(training, views, fits[: len(views)]), np.full(len(clutter), np.inf)]
+    quality = -np.log(np.clip(errors / FAILURE, 0.4, 5))  # graded, so that near misses teach as much as gross ones
+    targets = as_points(quality[:, None])
+    # Calibrating on people that the network never saw keeps 0.5 the boundary on new photos.
+    subjects = training.subjects if training.subjects.max() >= _HELD_OUT - 1 else rng.permutation(len(training))
+    held_out = np.r_[subjects[views], : len(clutter)] % _HELD_OUT == 0
+    network, _ = fit_network(
+        descriptors[~held_out], targets[~held_out], n_units=_N_UNITS, n_epochs=_EPOCHS, dropout=_DROPOUT, rng=rng
+    )
+    scores = apply_to_compact(network, descriptors[held_out])[:, :1].astype(np.float64) * _SCORE_GAIN
+    logistic = LogisticRegression(class_weight="balanced").fit(scores, errors[held_out] <= FAILURE)
+    return Confidence(
+        points=chosen, network=network, calibration=np.r_[_SCORE_GAIN * logistic.coef_[0], logistic.intercept_]
+    )
+
+
+def _errors(training: TrainingSet, views: Ints, fits: Floats) -> Floats:
+    truth = training.shapes[views]
+    return mean_distances(truth, fits) / object_sizes(truth, training.scheme["eye_corners"])
+
+
+def _made_up_fits(training: TrainingSet, count: int) -> tuple[Ints, Floats]:
+    """Move true shapes towards other faces' shapes and out of pose, to errors from none to gross."""
+    views = training.draw_views(count)
+    truth = training.shapes[views]
+    others = training.shapes[training.rng.integers(len(training), size=count)]
+    others = np.array([apply_pose(other, *find_pose(other, shape)) for other, shape in zip(others, truth, strict=True)])
+    wrong = training.jitter(others, 0.02, 0.04, 0.05)
+    wanted = FAILURE * np.exp(training.rng.uniform(np.log(0.15), np.log(3), count))
+    return views, truth + (wrong - truth) * (wanted / _errors(training, views, wrong))[:, None, None]
+
+
+def _near_and_far_guesses(training: TrainingSet, count: int) -> tuple[Ints, list[Pose]]:
+    views = training.draw_views(count)
+    scales, centres = np.array(true_poses(training, training.shapes[views])).T
+    far = training.rng.random(count) < 0.85
+    centres += far * scales * training.rng.uniform(0.3, 0.9, count) * np.exp(2j * np.pi * training.rng.random(count))
+    poses = training.jitter_poses(scales * np.where(far, 0.7, 1), centres, 0.05, 0.1 + 0.3 * far, 0.1 + 0.9 * far)
+    return views, list(zip(*poses, strict=True))
+
+
+def _clutter(rng: np.random.Generator, count: int) -> tuple[list[Pyramid], list[Pose]]:
+    """Draw places in images of nothing: flat, noisy, cloudy or blotchy."""
+    noise = rng.standard_normal((_CLUTTER_SIDE, _CLUTTER_SIDE), np.float32)
+    fine, coarse = gaussian_filter(noise, 2), gaussian_filter(noise, 6)
+    fields = [0 * noise, noise, 7 * fine, 20 * coarse, 4 * fine + 15 * coarse, np.sign(coarse), np.abs(30 * coarse) - 1]
+    pyramids = [build_pyramid(np.clip(128 + 40 * field, 0, 255).astype(np.uint8), 0j, np.inf, 1.0) for field in fields]
+    scales = rng.uniform(24, 100, count) * np.exp(2j * np.pi * rng.random(count))
+    centres = as_complex(rng.uniform(0.15, 0.85, (count, 2)) * _CLUTTER_SIDE)
+    return [pyramids[row % len(pyramids)] for row in range(count)], list(zip(scales, centres, strict=True))

@@ -1,0 +1,127 @@
+"""The training set as fitters see it: small crops, complete shapes and mirrored copies."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .._core.geometry.pdm import complete_shapes, reference_shape
+from .._core.geometry.procrustes import as_complex, as_points, find_pose, turned
+from .._core.geometry.schemes import Scheme, scheme_of
+from .._core.image.sampling import Pyramid, build_pyramid, distorted
+from .._core.jit import Floats, Ints
+from .._faces import Face, name_of, naming, stack_shapes
+from .._images import is_exif_turned, load_grey
+from .._parallel import map_faces
+from .annotations import check_placement, check_point_order
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+REACH = 1.05
+"""How far a search can see from the object's centre, in object sizes."""
+
+_MIRROR = np.diag([-1.0, 1.0])
+
+
+@dataclass
+class TrainingSet:
+    """Views of the annotated faces: first each as it is, then each mirrored if the scheme allows it."""
+
+    faces: list[Face]
+    image_sizes: list[tuple[int, int]]
+    pyramids: list[Pyramid]  # one a view, as are the next three
+    shapes: Floats  # (n, k, 2), with missing points filled in by the shape model
+    known: np.ndarray  # (n, k): which points are annotated; learn no appearance at the others
+    subjects: Ints  # views of one person, or else of one photo, share a number
+    reference: Floats  # (k, 2): the mean shape, upright and of size 1
+    scheme: Scheme
+    rng: np.random.Generator
+    n_jobs: int | None
+    verbose: bool | None
+
+    def __len__(self) -> int:
+        return len(self.shapes)
+
+    def map(self, function: Callable[[_Item], _Result], items: Sequence[_Item], label: str) -> list[_Result]:
+        """Run `function` on threads. Draw random numbers beforehand, so that the result is the same on any number."""
+        return map_faces(function, items, n_jobs=self.n_jobs, verbose=self.verbose, label=label, shared_memory=True)
+
+    def draw_views(self, count: int) -> Ints:
+        """Draw `count` views, each about equally often, in rising order."""
+        return np.sort(np.resize(self.rng.permutation(len(self)), count))
+
+    def jitter(self, shapes: Floats, shift: Any, size: Any, angle: Any) -> Floats:
+        """Move `(n, k, 2)` shapes by random poses, with standard deviations in object sizes, log size and radians."""
+        points, scales = as_complex(shapes), self.scales(shapes)
+        centres = points.mean(axis=1)
+        new_scales, moved = self.jitter_poses(scales, centres, shift, size, angle)
+        return as_points((points - centres[:, None]) * (new_scales / scales)[:, None] + moved[:, None])
+
+    def jitter_poses(
+        self, scales: np.ndarray, shifts: np.ndarray, shift: Any, size: Any, angle: Any
+    ) -> tuple[Any, Any]:
+        """Do to poses what `jitter` does to shapes."""
+        noise = self.rng.standard_normal((4, len(scales)))
+        return scales * np.exp(size * noise[0] + 1j * angle * noise[1]), shifts + shift * scales * (
+            noise[2] + 1j * noise[3]
+        )
+
+    def scales(self, shapes: Floats) -> np.ndarray:
+        """Give the complex scale of each shape's pose."""
+        return np.array([find_pose(self.reference, points)[0] for points in shapes])
+
+
+def load_training_set(
+    faces: Sequence[Face], resolution: float, rng: np.random.Generator, n_jobs: int | None, verbose: bool | None
+) -> TrainingSet:
+    """Check the annotated faces, and keep the part of each image that a search at `resolution` pixels can see."""
+    indices = [index for index, face in enumerate(faces) if face.landmarks is not None]
+    if len(indices) < 2:
+        raise ValueError(
+            f"A fitter learns from at least 2 annotated faces, but {len(indices) or 'none'} of the {len(faces)} given "
+            "has landmarks. Pass Face(image, landmarks), or use load_pretrained('landmarks')."
+        )
+    annotated = [faces[index] for index in indices]
+    names = [name_of(faces[index], index) for index in indices]
+    marked = stack_shapes([face.landmarks for face in annotated if face.landmarks is not None], names)
+    reference = reference_shape(marked)
+    check_point_order(marked, reference, names)
+    shapes, scheme = complete_shapes(marked, reference), scheme_of(reference)
+    upright = _upright(reference, scheme)
+
+    def crop(row: int) -> tuple[Pyramid, tuple[int, int]]:
+        with naming(annotated[row], indices[row]):
+            image, exif_turned = load_grey(annotated[row].image), is_exif_turned(annotated[row].image)
+        scale, centre = find_pose(reference, shapes[row])
+        size = (image.shape[1], image.shape[0])
+        check_placement(marked[row], size, names[row], exif_turned=exif_turned, tilt=float(np.angle(scale * upright)))
+        return build_pyramid(image, centre, REACH * abs(scale), abs(scale) / resolution), size
+
+    crops = map_faces(crop, range(len(shapes)), n_jobs=n_jobs, verbose=verbose, label="Reading", shared_memory=True)
+    pyramids, known = [pyramid for pyramid, _ in crops], ~np.isnan(marked[..., 0])
+    numbers: dict[Any, int] = {}
+    keys = [face if face.subject is None else face.subject for face in annotated]
+    subjects = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+    if scheme["mirror"] is not None:
+        pyramids += [distorted(pyramid, _MIRROR) for pyramid in pyramids]
+        shapes = np.ascontiguousarray(np.r_[shapes, shapes[:, scheme["mirror"]] @ _MIRROR])
+        known, subjects = np.r_[known, known[:, scheme["mirror"]]], np.r_[subjects, subjects]
+        reference = _reference_of_both_sides(shapes, reference)
+    sizes = [size for _, size in crops]
+    return TrainingSet(annotated, sizes, pyramids, shapes, known, subjects, reference, scheme, rng, n_jobs, verbose)
+
+
+def _upright(reference: Floats, scheme: Scheme) -> complex:
+    """The direction of a face's line of eyes in the reference shape. Any other object is upright as it mostly is."""
+    if scheme["name"] is None:
+        return 1 + 0j
+    left, right = (as_complex(reference)[eye].mean() for eye in scheme["parts"][:2])
+    return complex(right - left)
+
+
+def _reference_of_both_sides(shapes: Floats, reference: Floats) -> Floats:
+    """Average again with the mirrored shapes, and keep the rotation that the images really have."""
+    both = reference_shape(shapes)
+    return turned(both, find_pose(both, reference)[0])

@@ -1,1 +1,0 @@
-"""What the commands do: evaluate, train, predict and the demo. Nothing here prints."""
