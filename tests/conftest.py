@@ -1,5 +1,4 @@
 import os
-import zlib
 from functools import cache
 from pathlib import Path
 
@@ -7,14 +6,6 @@ import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 
-ROOT = Path(__file__).parents[1]
-
-# numba's cache overlooks a change in a file that a kernel calls into, so each state of the kernels gets its own.
-_kernels = [source for path in sorted(ROOT.glob("skaam/**/*.py")) if b"jit import" in (source := path.read_bytes())]
-_version = zlib.crc32(
-    b"".join([*_kernels, *((ROOT / "skaam/_core" / name).read_bytes() for name in ("jit.py", "lanes.py"))])
-)
-os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".pytest_cache" / f"numba-{_version:x}"))
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests themselves run in parallel
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 

@@ -1,6 +1,7 @@
 """Compiled kernels with one signature each, read from their annotations."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import update_wrapper
 from typing import Annotated, Any, TypeAlias, TypeVar, cast, get_type_hints
 
@@ -9,6 +10,8 @@ import numpy as np
 from numba import types
 from numba.core.compiler_lock import global_compiler_lock
 from numpy.typing import NDArray
+
+from .kernel_cache import KernelCache
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -61,10 +64,12 @@ class _Kernel:
                 hints = get_type_hints(self._function, include_extras=True)
                 hints.pop("return", None)
                 signature = tuple(_SCALARS.get(hint) or hint.__metadata__[0] for hint in hints.values())
-                try:
-                    self._dispatcher = numba.njit(signature, cache=True, **self._options)(self._function)
-                except (RuntimeError, OSError):  # nowhere to write: a read-only install and no home, or a full disk
-                    self._dispatcher = numba.njit(signature, **self._options)(self._function)
+                dispatcher = numba.njit(**self._options)(self._function)
+                with suppress(RuntimeError):  # nowhere to write: a read-only install and no home folder
+                    dispatcher._cache = KernelCache(self._function, bool(self._options["nogil"]))
+                dispatcher.compile(signature)
+                dispatcher.disable_compile()
+                self._dispatcher = dispatcher
         return self._dispatcher
 
     @property
