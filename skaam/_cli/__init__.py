@@ -1,4 +1,8 @@
-"""The `skaam` command. Nothing heavy is imported until the arguments are known, so that `--help` is instant."""
+"""The `skaam` command.
+
+Each command is a module with a `SUMMARY`, `add_options` and `run`. It imports the library only inside `run`, so that
+`--help` is instant and a command waits for nothing that it does not use.
+"""
 
 import atexit
 import gc
@@ -6,9 +10,15 @@ import os
 import signal
 import sys
 import threading
+from argparse import ArgumentParser
 from collections.abc import Sequence
 
-from .arguments import FAILED, INTERRUPTED, make_parser
+from .. import __version__
+from . import demo, evaluate, predict, train
+from .options import FAILED, INTERRUPTED, RUNS_CODE
+
+_COMMANDS = {"demo": demo, "evaluate": evaluate, "train": train, "predict": predict}
+_CODES = "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 done except for the files listed, 130 interrupted."
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -17,10 +27,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if arguments is None:
             _own_the_process()
-        from . import commands, console
+        from . import console
 
         with console.notices(options.quiet):
-            code = getattr(commands, options.command)(options)
+            code = _COMMANDS[options.command].run(options)
         sys.stdout.flush()
         return code
     except KeyboardInterrupt:
@@ -33,6 +43,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
         print(f"skaam: error: {named or error}", file=sys.stderr)
         return FAILED
+
+
+def make_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="skaam", description="Find landmarks and recognise expressions.", epilog=f"{_CODES} {RUNS_CODE}"
+    )
+    parser.add_argument("--version", action="version", version=f"skaam {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, module in _COMMANDS.items():
+        description = f"{module.SUMMARY[0].upper()}{module.SUMMARY[1:]}."
+        module.add_options(commands.add_parser(name, help=module.SUMMARY, description=description, epilog=_CODES))
+    return parser
 
 
 def _own_the_process() -> None:
