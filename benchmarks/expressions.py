@@ -19,9 +19,9 @@ from PIL import Image
 from threadpoolctl import threadpool_limits
 
 from skaam import load_pretrained
-from skaam._analysis.workers import Workers
 from skaam._evaluation.data import select_classes
 from skaam._evaluation.evaluation import evaluate
+from skaam._parallel import Workers
 from skaam.datasets import list_images, load_folder, load_imm
 
 from .cases import add_folder_options

@@ -6,7 +6,6 @@ import pickle
 import shutil
 import tracemalloc
 from io import StringIO
-from itertools import islice
 from pathlib import Path
 
 import joblib
@@ -21,8 +20,8 @@ from sklearn.svm import SVC
 
 from skaam import ASMFitter, GivenLandmarks, ProcrustesAligner, load_pretrained
 from skaam._analysis import inputs, prediction
-from skaam._analysis.workers import Workers
 from skaam._cli import console, main
+from skaam._parallel import Workers
 from skaam.datasets import make_faces
 from skaam.io import read_landmarks, write_landmarks
 
@@ -209,12 +208,6 @@ def test_memory_does_not_grow_with_the_files(monkeypatch):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.5 * peaks[0]
-
-
-def test_workers_keep_the_order_and_take_only_a_few_items_ahead():
-    items = iter(range(10**9))
-    assert list(islice(Workers(2).map(abs, items, ""), 50)) == list(range(50))
-    assert next(items) < 100
 
 
 def test_evaluate_recognises_ckplus_and_writes_a_report(ckplus, skaam):

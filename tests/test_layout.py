@@ -16,7 +16,7 @@ LAYERS = [
     {"metrics", "io"},
     {"_faces", "_video"},
     {"_estimator", "_files", "_images", "_parallel"},
-    {"_core", "__version__"},
+    {"_core", "_process", "__version__"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 MODULES = sorted(set(ROOT.glob("skaam/**/*.py")) - {ROOT / "skaam/__init__.py"})

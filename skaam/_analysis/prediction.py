@@ -23,10 +23,10 @@ from .._fitters.base import Fitter
 from .._images import load_grey
 from .._locate.confidence import CONFIDENT
 from .._locate.placement import box_around
+from .._parallel import Workers
 from .drawing import save_drawing
 from .inputs import Input
 from .text import ranked
-from .workers import Workers
 
 
 @dataclass(frozen=True)

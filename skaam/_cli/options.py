@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .._analysis.workers import Workers
+    from .._parallel import Workers
 
 DONE, FAILED, PARTLY_DONE, INTERRUPTED = 0, 1, 3, 130
 
@@ -25,7 +25,7 @@ def add_running_options(command: ArgumentParser, cluster: bool = True) -> None:
 
 def workers_for(options: Namespace, shows_rows: bool = False) -> AbstractContextManager["Workers"]:
     """Rows on a terminal are their own progress, and a bar would garble them."""
-    from .._analysis.workers import open_workers
+    from .._parallel import open_workers
 
     silent = options.quiet or (shows_rows and sys.stdout.isatty())
     return open_workers(options.jobs, False if silent else None, options.scheduler)

@@ -11,11 +11,11 @@ from sklearn.utils import Bunch
 
 import skaam
 
-from .._analysis.workers import Workers
 from .._faces import Face, FittedFace, name_of
 from .._features.neutral import neutral_fault
 from .._files import check_output
 from .._images import ImageError, load_grey
+from .._parallel import Workers
 from .._pretrained import load_pretrained
 from .._recipes import CHANGE, DEFAULT_FEATURES
 from ..datasets._listing import list_files

@@ -13,10 +13,10 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneGroupOut, 
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch
 
-from .._analysis.workers import Workers
 from .._core.geometry.schemes import known_scheme
 from .._core.jit import Floats, Ints, Singles
 from .._faces import Face, FittedFace
+from .._parallel import Workers
 from .._recipes import make_features
 from ..classification import CalibratedSVC
 from .data import (
@@ -159,7 +159,7 @@ class _Job:
             kept, answers = [split for split in kept if len(split.test)], self._no_margins()
             classify = partial(self._classify, model, table, usable)
             # The first fold runs alone: scikit-learn imports pandas on first use, and threads can see it half loaded.
-            others = replace(workers, client=None).map(classify, kept[1:], "Classifying", len(kept[1:]))
+            others = replace(workers, shared_memory=True).map(classify, kept[1:], "Classifying", len(kept[1:]))
             results = chain(map(classify, kept[:1]), others)
             for split, result in zip(kept, results, strict=True):
                 answers[usable[split.test]] = result

@@ -9,9 +9,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Bunch
 
 from .._analysis.text import printable
-from .._analysis.workers import Workers
 from .._files import PathLike, whole_file
 from .._fitters.base import Fitter
+from .._parallel import Workers
 from .._recipes import make_expression_pipeline
 from .data import (
     TRAINED_FITTERS,

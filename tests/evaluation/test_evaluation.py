@@ -10,9 +10,9 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneGroupOut, 
 from sklearn.utils import Bunch
 
 from skaam import ASMFitter, CascadeFitter, GivenLandmarks, TextureDescriptor, make_expression_pipeline
-from skaam._analysis.workers import Workers
 from skaam._evaluation.evaluation import PAPER_ROWS, evaluate
 from skaam._evaluation.scores import accuracy, mean_recall
+from skaam._parallel import Workers
 from skaam.datasets import make_faces
 
 HERE = Workers(2, False)

@@ -8,9 +8,9 @@ from PIL import Image
 from sklearn.utils import Bunch
 
 import skaam
-from skaam._analysis.workers import Workers
 from skaam._evaluation.evaluation import evaluate
 from skaam._evaluation.report import render_report
+from skaam._parallel import Workers
 from skaam.datasets import make_faces
 from skaam.metrics import landmark_error
 
