@@ -1,5 +1,6 @@
 """Write files safely: whole or not at all, never over an input, and with no formula in a CSV cell."""
 
+import csv
 import errno
 import os
 import re
@@ -7,6 +8,7 @@ import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from io import StringIO
 from pathlib import Path
 from typing import IO, Any, Literal, TypeAlias
 
@@ -14,6 +16,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 # Leading apostrophes count, so that a text which only looks guarded also reads back the same.
 _FORMULA = re.compile(r"'*[\s=+\-@＝＋－＠]")
+_UNWRITABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")  # a terminal would obey it, or UTF-8 cannot hold it
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
@@ -57,6 +60,24 @@ def whole_file(path: PathLike, mode: Literal["w", "wb"] = "w", *, inputs: Iterab
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def csv_line(cells: Iterable[object]) -> str:
+    """Return a line of CSV whose names read back as they were. Only control characters are spelled out."""
+    line = StringIO()
+    # Quoting every text keeps a semicolon in it from starting a new cell in a European spreadsheet.
+    csv.writer(line, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerow(
+        guard_cell(_UNWRITABLE.sub(lambda found: ascii(found[0])[1:-1], cell)) if isinstance(cell, str) else cell
+        for cell in cells
+    )
+    return line.getvalue()
+
+
+def relative_name(path: PathLike, folder: PathLike) -> str:
+    """Name `path` as a file in `folder` must: from there, with forward slashes, and in full if on another drive."""
+    parent, name = os.path.split(path)
+    start, end = Path(folder).resolve(), Path(parent).resolve()
+    return Path(os.path.relpath(end, start) if end.drive == start.drive else end, name).as_posix()
 
 
 def guard_cell(text: str) -> str:

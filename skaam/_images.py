@@ -1,6 +1,7 @@
 """Any image in, upright 8-bit pixels out."""
 
 import os
+import struct
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ IMAGE_SUFFIXES = frozenset(
     {".bmp", ".gif", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
 )
 MAX_PIXELS = 170_000_000
+# Pillow's parsers meet a damaged file with any of these.
+PILLOW_ERRORS = (OSError, SyntaxError, ValueError, EOFError, IndexError, struct.error, Image.DecompressionBombError)
 
 _WHITE_LEVELS = (1, 255, 1023, 4095, 16383, 65535)
 _LUMA_ONLY_PIXELS = 4_000_000  # above this, skipping a JPEG's colour is worth a grey level of rounding
@@ -92,7 +95,7 @@ def _opened(image: str | os.PathLike[str] | Image.Image) -> Iterator[Image.Image
                 yield picture
     except ImageError:
         raise
-    except (OSError, SyntaxError, ValueError, EOFError, Image.DecompressionBombError) as error:
+    except PILLOW_ERRORS as error:
         raise ImageError(f"its image cannot be read ({getattr(error, 'strerror', None) or error})") from error
 
 

@@ -1,29 +1,224 @@
-"""A video file in, upright frames out, one at a time."""
+"""A video file in, upright frames with their times out, one at a time; and back."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from fractions import Fraction
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, ImageSequence
+
+from ._files import PathLike, whole_file
+from ._images import PILLOW_ERRORS, load_grey, load_rgb
+
+Pixels = NDArray[np.uint8]
+
+VIDEO_SUFFIXES = frozenset(
+    {".3g2", ".3gp", ".avi", ".flv", ".m2t", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"}
+    | {".mts", ".mxf", ".ogv", ".vob", ".webm", ".wmv"}
+)
+_ANIMATION_SUFFIXES = frozenset({".gif", ".png", ".webp"})
+_UNTIMED_MILLISECONDS = 100  # what browsers give a frame of an animation that states no duration
+_WITH_LUMA_PLANE = frozenset({f"yuv{j}{n}p" for j in ("", "j") for n in (411, 420, 422, 440, 444)} | {"nv12", "nv21"})
+_FULL_RANGE = 2  # FFmpeg's AVCOL_RANGE_JPEG
+_TRANSPORT_PACKET_BYTES = (188, 192, 204)
+_TICK = Fraction(1, 60_000)  # of written times: exact for the usual rates, 29.97 included
 
 
-def read_frames(path: str | os.PathLike[str]) -> Iterator[NDArray[np.uint8]]:
-    """Yield the frames as people see them, as `(height, width, 3)` RGB arrays. Errors come with the first frame."""
+class Frame(NamedTuple):
+    """One frame as a player shows it. Its pixels are converted when asked for."""
+
+    time: float  # in seconds since the first frame
+    grey: Callable[[], Pixels]  # (height, width)
+    rgb: Callable[[], Pixels]  # (height, width, 3)
+
+
+def is_video(path: PathLike) -> bool:
+    """Tell a video from a photo. A GIF, PNG or WebP file is a video if it has several frames."""
+    suffix = Path(path).suffix.lower()
+    if suffix in _ANIMATION_SUFFIXES and os.path.isfile(path):  # noqa: PTH113 (never raises)
+        with suppress(*PILLOW_ERRORS), Image.open(path) as picture:
+            return picture.format in ("GIF", "PNG", "WEBP") and getattr(picture, "is_animated", False)
+    return suffix in VIDEO_SUFFIXES
+
+
+def read_video(path: PathLike, n_threads: int = 1) -> Iterator[Frame]:
+    """Yield the frames that can be decoded, and then raise a `ValueError` if the file is damaged or cut short."""
+    frames = _animation_frames(path) if Path(path).suffix.lower() in _ANIMATION_SUFFIXES else _frames(path, n_threads)
+    n_frames = 0
+    try:
+        for frame in frames:
+            n_frames += 1
+            yield frame
+    except PILLOW_ERRORS as error:
+        where = f" after frame {n_frames - 1}" if n_frames else ""
+        cause = getattr(error, "strerror", None) or error
+        raise ValueError(f"{path} cannot be read as a video{where} ({cause}).") from error
+    if not n_frames:
+        raise ValueError(f"{path} holds no video frames.")
+
+
+def read_frames(path: PathLike) -> Iterator[Pixels]:
+    """Yield the frames of `read_video` as RGB arrays."""
+    return (frame.rgb() for frame in read_video(path))
+
+
+def _import_av(path: PathLike) -> Any:
     try:
         import av
     except ImportError as error:
-        raise ImportError(f"Reading the video {path} needs PyAV. Install it: pip install 'skaam[video]'") from error
-    n_frames = 0
+        raise ImportError(f"The video {path} needs PyAV. Install it: pip install 'skaam[video]'") from error
+    return av
+
+
+def _animation_frames(path: PathLike) -> Iterator[Frame]:
+    milliseconds = 0
+    with Image.open(path) as animation:
+        for picture in ImageSequence.Iterator(animation):
+            pixels = load_rgb(picture)
+            yield Frame(milliseconds / 1000, partial(load_grey, pixels), pixels.copy)
+            milliseconds += picture.info.get("duration") or _UNTIMED_MILLISECONDS
+
+
+def _frames(path: PathLike, n_threads: int) -> Iterator[Frame]:
+    av = _import_av(path)
     try:
         # FFmpeg would take a name as a URL if it could, so it gets an open file.
-        with Path(path).open("rb") as file, av.open(file, "r") as container:
-            for frame in container.decode(video=0) if container.streams.video else ():
-                pixels = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
-                n_frames += 1
-                yield np.ascontiguousarray(pixels, dtype=np.uint8)
-    except (OSError, av.FFmpegError) as error:
-        where = f" after frame {n_frames - 1}" if n_frames else ""
-        raise ValueError(f"{path} cannot be read as a video{where} ({error.strerror or error}).") from error
-    if not n_frames:
-        raise ValueError(f"{path} holds no video frames.")
+        with Path(path).open("rb") as file, av.open(file, "r", metadata_errors="replace") as container:
+            if not container.streams.video:
+                return
+            stream = container.streams.video[0]
+            if stream.codec_context is None:
+                raise ValueError("PyAV has no decoder for it")
+            stream.thread_count, stream.thread_type = n_threads, "AUTO"
+            rotation, matrix = None, np.eye(2)
+            for time, frame in _timed(_decoded(av, container, stream), container, stream):
+                # Reading the side data ties a frame into a cycle that only the garbage collector frees.
+                if frame.rotation != rotation:
+                    rotation, matrix = frame.rotation, _display_matrix(frame)
+                yield Frame(time, partial(_grey, frame, matrix), partial(_rgb, frame, matrix))
+    except av.FFmpegError as error:
+        raise ValueError(error.strerror or error) from error
+
+
+def _decoded(av: Any, container: Any, stream: Any) -> Iterator[Any]:
+    """Decode past damage, and raise at the end."""
+    n_packets, end, longest, fault = 0, 0.0, 0.0, None
+    for packet in container.demux():  # of all streams, since the sound may outlast the pictures
+        stamp = packet.dts if packet.pts is None else packet.pts
+        if stamp is not None:
+            start, duration = float(stamp * packet.time_base), float((packet.duration or 0) * packet.time_base)
+            if packet.stream is stream:
+                longest = max(longest, duration, start - end if n_packets else 0)
+            end = max(end, start + duration)
+        if packet.stream is not stream:
+            continue
+        n_packets += packet.size > 0
+        if packet.is_corrupt and packet.pos is not None and packet.pos + packet.size >= container.size:
+            fault = "the file ends inside a frame"
+            continue
+        try:
+            yield from packet.decode()
+        except av.FFmpegError as error:
+            fault = fault or f"some frames are damaged: {error.strerror or error}"
+    promised = _promised_seconds(container, stream, n_packets)
+    if promised > end + 2 * longest:
+        fault = f"the file is cut short: it holds {end:.2f} of its {promised:.2f} seconds"
+    if container.format.name == "mpegts" and all(container.size % size for size in _TRANSPORT_PACKET_BYTES):
+        fault = "the file is cut short"
+    if fault:
+        raise ValueError(fault)
+
+
+def _promised_seconds(container: Any, stream: Any, n_packets: int) -> float:
+    """Return the length in the file's header, or 0 if it has none or every frame that it lists has come."""
+    kind = container.format.name.split(",")[0]
+    if kind not in ("avi", "mov", "matroska", "flv", "asf") or 0 < stream.frames <= n_packets:
+        return 0.0
+    # FFmpeg shortens the duration of an AVI file to suit its size, but keeps the count of frames.
+    return float(stream.frames * stream.time_base) if kind == "avi" else (container.duration or 0) / 1e6
+
+
+def _timed(frames: Iterator[Any], container: Any, stream: Any) -> Iterator[tuple[float, Any]]:
+    """Follow the frames' own clock, and go on at the stream's rate where it is absent or jumps back."""
+    usual_step = 1 / Fraction(stream.guessed_rate or 25)
+    time, clock = Fraction(0), None
+    for index, frame in enumerate(frames):
+        ticks = frame.dts if container.format.name == "avi" else frame.pts  # AVI stores no presentation times
+        now = None if ticks is None else ticks * stream.time_base
+        if index:
+            time += now - clock if now is not None and clock is not None and now > clock else usual_step
+        clock = clock + usual_step if now is None and clock is not None else now
+        yield float(time), frame
+
+
+def _display_matrix(frame: Any) -> NDArray[Any]:
+    """Return `m` such that the stored pixel (x, y) is shown at `(x, y) @ m`, up to a shift."""
+    data = frame.side_data.get("DISPLAYMATRIX")
+    return np.eye(2) if data is None else np.frombuffer(data, np.int32).reshape(3, 3)[:2, :2].astype(float)
+
+
+def _upright(pixels: Pixels, matrix: NDArray[Any]) -> Pixels:
+    if abs(matrix[0, 1]) > abs(matrix[0, 0]):
+        pixels, matrix = pixels.swapaxes(0, 1), matrix[::-1]
+    return np.ascontiguousarray(pixels[:: -1 if matrix[1, 1] < 0 else 1, :: -1 if matrix[0, 0] < 0 else 1])
+
+
+def _rgb(frame: Any, matrix: NDArray[Any]) -> Pixels:
+    return _upright(frame.to_ndarray(format="rgb24"), matrix)
+
+
+def _grey(frame: Any, matrix: NDArray[Any]) -> Pixels:
+    if frame.format.name not in _WITH_LUMA_PLANE:
+        return load_grey(_rgb(frame, matrix))
+    plane = frame.planes[0]
+    luma = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: frame.height, : frame.width]
+    if frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj"):
+        return _upright(luma, matrix)
+    grey = np.empty(luma.shape, np.uint8)
+    for top in range(0, len(luma), 64):  # strips stay in the cache
+        levels = luma[top : top + 64].clip(np.uint8(16), np.uint8(235)).astype(np.uint16)
+        levels -= 16
+        levels *= 298  # 256 × 255 / 219, from video's 16–235 to 0–255
+        levels += 128
+        levels >>= 8
+        grey[top : top + 64] = levels
+    return _upright(grey, matrix)
+
+
+@contextmanager
+def video_writer(path: PathLike) -> Iterator[Callable[[Pixels, float], None]]:
+    """Give `add(rgb, seconds)`, which appends a frame to an MP4 file that is written whole or not at all."""
+    av = _import_av(path)
+    with whole_file(path, "wb") as file, av.open(file, "w", format="mp4") as container:
+        stream = container.add_stream("h264", options={"preset": "veryfast", "crf": "20", "bf": "0"})
+        stream.time_base = stream.codec_context.time_base = _TICK
+        last, step = -1, round(1 / (25 * _TICK))
+
+        def encode(frame: Any) -> None:
+            for packet in stream.encode(frame):
+                packet.duration = step  # only the last frame's counts, which a player would otherwise drop
+                container.mux(packet)
+
+        def add(rgb: Pixels, seconds: float) -> None:
+            nonlocal last, step
+            height, width = rgb.shape[:2]
+            if height % 2 or width % 2:  # H.264 takes even sizes
+                rgb = np.pad(rgb, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), format="rgb24")
+            frame.pts, frame.time_base = max(round(seconds / _TICK), last + 1), _TICK
+            if last < 0:
+                stream.height, stream.width, stream.pix_fmt = *rgb.shape[:2], "yuv420p"
+            else:
+                step = frame.pts - last
+            last = frame.pts
+            encode(frame)
+
+        yield add
+        if last < 0:
+            raise ValueError(f"{path}: there are no frames to write.")
+        encode(None)

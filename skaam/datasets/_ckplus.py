@@ -15,22 +15,12 @@ from ..io._formats import MAX_BYTES_FOR_ONE_IMAGE
 from ..io._read import blaming, check_file, read_records, to_face
 from ..io._text import content_lines, parse_number
 from ._bunch import as_bunch
+from ._classes import EXPRESSIONS, class_key
 from ._listing import images_among, list_files, warn_about
 
 FRAME_NAME = re.compile(r"(S[0-9]{3})_([0-9]{3})_([0-9]{8})", re.IGNORECASE)
 
 _N_POINTS = 68
-_SPELLINGS = {  # in the order of the emotion files' codes
-    "neutral": "neutral|neutrality",
-    "anger": "anger|angry",
-    "contempt": "contempt|contemptuous",
-    "disgust": "disgust|disgusted",
-    "fear": "fear|fearful|afraid|scared",
-    "happiness": "happiness|happy|joy",
-    "sadness": "sadness|sad",
-    "surprise": "surprise|surprised",
-}
-_CODES = list(_SPELLINGS)
 
 
 @dataclass
@@ -88,7 +78,7 @@ def load_ckplus(
     def face(frame: Path, subject: str) -> Face:
         return _read_face(frame, subject, shapes.get(_frame_stem(frame)))
 
-    wanted = [name for name in _CODES[1:] if include_contempt or name != "contempt"]
+    wanted = [name for name in EXPRESSIONS[1:] if include_contempt or name != "contempt"]
     chosen = [sequence for sequence in sequences if sequence.label in wanted]
     if not chosen:
         raise ValueError(f"{folder} has no CK+ sequence with both a label and its peak frame.")
@@ -123,10 +113,8 @@ def annotations_among(files: Iterable[Path], kind: str) -> list[Path]:
 def class_of(frame: Path, root: Path) -> str | None:
     """Return the expression that a folder between `root` and `frame` is named after."""
     for folder in reversed(frame.relative_to(root).parts[:-1]):
-        word = re.sub("[^a-z]", "", folder.lower())
-        for name, spellings in _SPELLINGS.items():
-            if re.fullmatch(spellings, word):
-                return name
+        if (name := class_key(re.sub("[^a-z]", "", folder.lower()))) in EXPRESSIONS:
+            return name
     return None
 
 
@@ -176,7 +164,7 @@ def _label_by_folder(name: str, run: list[Path], root: Path) -> _Sequence:
         if label is None:
             raise ValueError(
                 f"{frame} has no label. Expected the Emotion folder's files (*_emotion.txt) below {root}, "
-                f"or the frames in folders named {', '.join(_CODES[1:])} or neutral."
+                f"or the frames in folders named {', '.join(EXPRESSIONS[1:])} or neutral."
             )
         if label == "neutral":
             sequence.first = sequence.first or frame
@@ -207,9 +195,9 @@ def _read_emotion(file: Path) -> str:
     with blaming(file):
         check_file(file, MAX_BYTES_FOR_ONE_IMAGE)
         codes = [parse_number(text, number) for number, text in content_lines(file)]
-        if len(codes) != 1 or codes[0] not in range(len(_CODES)):
+        if len(codes) != 1 or codes[0] not in range(len(EXPRESSIONS)):
             raise ValueError(f"expected one emotion code from 0 to 7, but got {codes[:3] or 'none'}")
-    return _CODES[int(codes[0])]
+    return EXPRESSIONS[int(codes[0])]
 
 
 def _read_face(frame: Path, subject: str, shape_file: Path | None) -> Face:

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 from sklearn.utils import Bunch, check_random_state
 
 from .._faces import Box, Face
+from ._bunch import as_bunch
 from ._portrait import Looks, draw_looks, paint
 
 Floats = NDArray[np.float64]
@@ -80,13 +81,14 @@ def make_faces(
     -------
     Bunch
         `data` holds `7 * n_subjects` faces, person by person. Each has an array image, landmarks, a square box with
-        a detector's noise, a subject and a neutral face. `target` indexes `target_names`; `groups` is the subject.
+        a detector's noise, a subject and a neutral face. `labels` holds the classes by name, and `target` as indices
+        of `target_names`; `groups` is the subject.
 
     Examples
     --------
     >>> from skaam.datasets import make_faces
     >>> faces = make_faces(2)
-    >>> len(faces.data), faces.data[0].landmarks.shape, faces.target_names[faces.target[4]]
+    >>> len(faces.data), faces.data[0].landmarks.shape, str(faces.labels[4])
     (14, (68, 2), 'happiness')
     """
     if n_subjects < 1:
@@ -102,8 +104,7 @@ def make_faces(
         neutral = Face(*_photograph(build, looks, _Action(), image_size, rng), subject)
         for action in _EXPRESSIONS.values():
             data.append(Face(*_photograph(build, looks, action, image_size, rng), subject, neutral))
-    groups, target = np.divmod(np.arange(len(data)), len(_EXPRESSIONS))
-    return Bunch(data=data, target=target, groups=groups, target_names=list(_EXPRESSIONS))
+    return as_bunch(data, list(_EXPRESSIONS) * n_subjects, list(_EXPRESSIONS))
 
 
 def _photograph(

@@ -1,16 +1,14 @@
 """CSV with a row a shape: an image's name, and columns such as `x0, y0, x1, …` in any order."""
 
-import csv
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from io import StringIO
 from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 
-from .._files import guard_cell
+from .._files import csv_line
 from ._records import Points, Record, check_point_count, natural_order
 from ._table import IMAGE_COLUMNS, SUBJECT_COLUMNS, Table, text_in
 from ._text import parse_number, shown
@@ -126,11 +124,7 @@ def render(records: list[Record]) -> Iterator[str]:
     header = ["image", *["subject"] * subjects, *["box_left", "box_top", "box_right", "box_bottom"] * boxes]
     yield ",".join(header + [f"{axis}{point}" for point in range(count) for axis in "xy"]) + "\n"
     for record in records:
-        texts = StringIO()
-        # Quoting every text keeps a semicolon in it from starting a new cell in a European spreadsheet.
-        csv.writer(texts, quoting=csv.QUOTE_ALL, lineterminator="").writerow(
-            guard_cell(text or "") for text in [record.name, *[record.subject] * subjects]
-        )
+        texts = csv_line(text or "" for text in [record.name, *[record.subject] * subjects])[:-1]
         values = [*(record.box or [np.nan] * 4)] * boxes
         values += [np.nan] * 2 * count if record.points is None else record.points.ravel().tolist()
-        yield texts.getvalue() + "," + ",".join(map(repr, values)).replace("nan", "NaN") + "\n"
+        yield texts + "," + ",".join(map(repr, values)).replace("nan", "NaN") + "\n"

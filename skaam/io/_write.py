@@ -4,11 +4,11 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from .._faces import Face, FittedFace, name_of
-from .._files import PathLike, whole_file
+from .._files import PathLike, relative_name, whole_file
 from .._images import ImageError
 from .._images import image_size as measure
 from ._formats import format_of
@@ -58,7 +58,7 @@ def write_landmarks(
     images = [face.image for face in listed if isinstance(face.image, (str, os.PathLike))]
     with whole_file(path, inputs=images) as file, blaming(path):
         check_totals(len(listed), sum(len(face.landmarks) for face in listed if face.landmarks is not None))
-        route_to = cache(partial(_route, path.parent.resolve()))
+        route_to = cache(lambda folder: relative_name(Path(folder, "_"), path.parent))
         records = [_to_record(face, index, route_to) for index, face in enumerate(listed)]
         if landmark_format.writes_size:
             records = [r._replace(size=_size_of(face) or image_size) for r, face in zip(records, listed, strict=True)]
@@ -73,16 +73,9 @@ def _to_record(face: Face | FittedFace, index: int, route_to: Callable[[str], st
     return Record(face.landmarks, name, box, None if subject is None else str(subject), place=name_of(face, index))
 
 
-def _route(start: Path, folder: str) -> str:
-    end = Path(folder).resolve()
-    return (
-        "" if end == start else Path(os.path.relpath(end, start) if end.drive == start.drive else end).as_posix() + "/"
-    )
-
-
 def _relative_name(image: PathLike, route_to: Callable[[str], str]) -> str:
     folder, file = os.path.split(image)
-    name = route_to(folder) + file
+    name = route_to(folder)[:-1] + file
     if re.search("[\x00-\x1f\ud800-\udfff]", name):
         raise ValueError(f"the image name {name!r} has a control character or is not Unicode. Rename the image")
     return f"./{name}" if re.match(r'[\s#"]', name) else name  # or it would be stripped, or read as a comment
