@@ -20,6 +20,7 @@ _HOMES = {
     "ShapePCA": "_features.shape",
     "TextureDescriptor": "_features.descriptor",
     "TextureNormalizer": "_features.texture",
+    "clear_cache": "_cache",
     "load_pretrained": "_pretrained",
     "make_expression_pipeline": "_recipes",
 }
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from . import io as io
     from . import metrics as metrics
     from . import plot as plot
+    from ._cache import clear_cache as clear_cache
     from ._faces import Face as Face
     from ._faces import FittedFace as FittedFace
     from ._features.appearance import AppearancePCA as AppearancePCA

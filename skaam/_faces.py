@@ -1,16 +1,20 @@
 """The two records that flow through a pipeline, and the checks on lists of them."""
 
 import os
+import traceback
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from PIL import Image
 
+from ._cache import PATH_TYPES, file_stamp
 from ._core.geometry.errors import bounds
 from ._images import IMAGE_TYPES, ImageError, ImageLike
 
@@ -29,18 +33,34 @@ def public(thing: _T) -> _T:
 
 class _Record:
     image: ImageLike | None
+    subject: Hashable | None
+    name: str | None
+    scale: float | None
 
-    def _check_image(self) -> None:
+    @property
+    def source(self) -> ImageLike | None:
+        """The image to read the pixels from."""
+        return self.image
+
+    def _check_shared_fields(self) -> None:
         if self.image is not None and not isinstance(self.image, IMAGE_TYPES):
             raise TypeError(f"An image is a path, an array or a Pillow image, not {type(self.image).__name__}.")
+        if getattr(self.image, "is_animated", False):  # its next `seek` would change this record's pixels
+            object.__setattr__(self, "image", _copy_of(self.image))
+        if self.subject is not None and not isinstance(self.subject, Hashable):
+            raise TypeError(f"{name_of(self)} has the subject {self.subject!r}; expected a name or a number.")
+        if self.name is not None:
+            if isinstance(self.name, bool) or not isinstance(self.name, (str, Integral)):
+                raise TypeError(f"A face's name must be text or a whole number, but is {self.name!r}.")
+            object.__setattr__(self, "name", str(self.name))
+        if self.scale is not None:
+            if isinstance(self.scale, bool) or not isinstance(self.scale, Real) or not 0 < float(self.scale) < np.inf:
+                raise ValueError(f"{name_of(self)} has the scale {self.scale!r}; expected a pixel's length, above 0.")
+            object.__setattr__(self, "scale", float(self.scale))
 
     def __getstate__(self) -> dict[str, Any]:
         # `Pipeline(memory=…)` hashes this state, and must notice that a file was replaced.
-        state = dict(vars(self))
-        if isinstance(self.image, (str, os.PathLike)) and os.path.isfile(self.image):  # noqa: PTH113 (never raises)
-            status = Path(self.image).stat()
-            state["file_stamp"] = (status.st_size, status.st_mtime_ns)
-        return state
+        return {**vars(self), "file_stamp": file_stamp(self.source)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({name: value for name, value in state.items() if name != "file_stamp"})
@@ -61,13 +81,17 @@ class Face(_Record):
     box : (x0, y0, x1, y1), optional
         Where the search starts. Without it, the fitter's detector looks for the face.
     subject : hashable, optional
-        Who is shown.
+        Who is shown. Training keeps each subject's faces on one side of its inner splits.
     neutral : Face, optional
         The same person with a neutral expression.
     name : str, optional
         A specimen's ID.
     scale : float, optional
         The length of a pixel, in any unit.
+
+    See Also
+    --------
+    FittedFace : What a fitter finds in a face.
 
     Examples
     --------
@@ -85,7 +109,7 @@ class Face(_Record):
     scale: float | None = None
 
     def __post_init__(self) -> None:
-        self._check_image()
+        self._check_shared_fields()
         if self.landmarks is not None:
             object.__setattr__(self, "landmarks", _as_points(self.landmarks, self))
         if self.box is not None:
@@ -117,6 +141,22 @@ class FittedFace(_Record):
         Its length of a pixel.
     uncertainty : array of shape (k,), optional
         Each point's expected error, in pixels.
+    subject : hashable, optional
+        The subject of the `Face` that was searched.
+    folder : str, optional
+        The folder in which a relative path `image` starts. The default is the current one, so that later steps read
+        the same file wherever they run.
+
+    See Also
+    --------
+    Face : What a fitter takes.
+    GivenLandmarks : Pass annotations on as found points.
+
+    Examples
+    --------
+    >>> from skaam import FittedFace
+    >>> FittedFace("photo.jpg", [[10, 10], [30, 10], [20, 25]], 0.9).landmarks.shape
+    (3, 2)
     """
 
     image: ImageLike | None
@@ -127,26 +167,89 @@ class FittedFace(_Record):
     name: str | None = None
     scale: float | None = None
     uncertainty: NDArray[np.float64] | None = None
+    subject: Hashable | None = None
+    folder: str | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        self._check_image()
+        self._check_shared_fields()
         object.__setattr__(self, "landmarks", _as_points(self.landmarks, self))
+        if self.uncertainty is not None:
+            errors = np.array(self.uncertainty, dtype=np.float64)
+            if errors.shape != (len(self.landmarks),) or (errors < 0).any():
+                raise ValueError(
+                    f"{name_of(self)} has {len(self.landmarks)} points, so its uncertainty must be as many numbers, "
+                    f"none negative; but it is {self.uncertainty!r}."
+                )
+            object.__setattr__(self, "uncertainty", errors)
+        if self.folder is None and isinstance(self.image, PATH_TYPES) and not os.path.isabs(self.image):  # noqa: PTH117
+            object.__setattr__(self, "folder", str(Path.cwd()))
+
+    @property
+    def source(self) -> ImageLike | None:
+        """The image to read the pixels from: `image`, with a relative path joined to `folder`."""
+        return Path(self.folder, self.image) if self.folder and isinstance(self.image, PATH_TYPES) else self.image
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if state.get("file_stamp") != file_stamp(self.image) and _is_loaded_by_joblib_memory():
+            # `Pipeline(memory=…)` hashes a bare path as text. joblib computes a result again if it fails to load.
+            raise ValueError(f"{name_of(self)} is no longer the file that was searched, so it is searched again.")
+        if self.folder and file_stamp(self.source) is None:  # the records have moved along with their images
+            vars(self)["folder"] = None
+
+
+def _is_loaded_by_joblib_memory() -> bool:
+    return any(frame.f_globals.get("__name__") == "joblib.memory" for frame, _ in traceback.walk_stack(None))
 
 
 FaceLike: TypeAlias = Face | ImageLike
 
 
 def unannotated(face: Face) -> Face:
-    """Copy only what a search may see: the image and the box. It skips the checks that `face` has passed."""
+    """Copy a face without its landmarks and its neutral, for a search. It skips the checks that `face` has passed."""
     bare = object.__new__(Face)
-    vars(bare).update(image=face.image, landmarks=None, box=face.box, subject=None, neutral=None)
+    vars(bare).update(vars(face), landmarks=None, neutral=None)
     return bare
 
 
+def found_in(face: Face, landmarks: NDArray[np.float64], confidence: float, **fields: Any) -> FittedFace:
+    """Record what was found in a face, with its image, name, scale and subject."""
+    return FittedFace(
+        face.image, landmarks, confidence, name=face.name, scale=face.scale, subject=face.subject, **fields
+    )
+
+
+def detached(items: Iterable[_T]) -> Iterator[_T]:
+    """Give each image, bare or in a record, its own pixels, since an iterator may fill one buffer again and again."""
+    previous: Any = None
+    for item in items:
+        image = item.image if isinstance(item, _Record) else item
+        if not isinstance(image, (np.ndarray, Image.Image)):
+            yield item
+            continue
+        is_repeated = isinstance(item, _Record) and _are_equal_arrays(image, previous)  # several faces in one photo
+        previous = previous if is_repeated else _copy_of(image)
+        yield replace(item, image=previous) if isinstance(item, (Face, FittedFace)) else previous
+
+
+def _are_equal_arrays(one: Any, other: Any) -> bool:
+    are_arrays = isinstance(one, np.ndarray) and isinstance(other, np.ndarray)
+    return are_arrays and one.dtype == other.dtype and np.array_equal(one, other)
+
+
+def _copy_of(image: Any) -> Any:
+    try:
+        return image.copy()
+    except (OSError, SyntaxError, ValueError):  # the step that reads a damaged image says whose it is
+        return image
+
+
 def name_of(face: _Record, index: int | None = None) -> str:
-    """Name a face for a message: by its file if it has one, and by its place in `X` if not."""
-    if isinstance(face.image, (str, os.PathLike)):
+    """Name a face for a message: by its file if it has one, or else by its name or its place in `X`."""
+    if isinstance(face.image, PATH_TYPES):
         return os.fspath(face.image)
+    if face.name:
+        return str(face.name)
     return "The face" if index is None else f"Face {index}"
 
 
@@ -181,19 +284,36 @@ def _as_points(landmarks: ArrayLike, face: _Record) -> NDArray[np.float64]:
     return points
 
 
-def _as_list(X: Any) -> list[Any]:
-    one_image = isinstance(X, np.ndarray) and X.dtype.kind in "buif" and (X.ndim < 3 or X.shape[2:] in [(3,), (4,)])
+def _is_one_image(X: Any) -> bool:
+    """Say whether an array could be one image. Three or four grey images in a stack look like one's channels."""
+    if not isinstance(X, np.ndarray) or X.dtype.kind not in "buif":
+        return False
+    return X.ndim < 3 or (X.ndim == 3 and (X.shape[2] in (1, 3, 4) or len(X) in (3, 4)))
+
+
+def as_list(X: Any) -> list[Any]:
+    """Check that `X` holds several things, and list them."""
+    one_image = _is_one_image(X)
     if one_image or isinstance(X, (str, bytes, Mapping)) or not isinstance(X, Iterable):
         advice = "Pass its `data`." if isinstance(X, Mapping) else "Put a single face in a list: [face]."
+        if one_image and X.ndim == 3:
+            advice += f" If this array of shape {X.shape} is a stack of grey images, pass list(stack)."
         raise TypeError(f"Expected a list of faces, but got one {type(X).__name__}. {advice}")
     if hasattr(X, "columns"):
         raise TypeError("Expected a list of faces, but got a table. Pass the column that holds them.")
-    return list(X)
+    holds_its_items = isinstance(X, (list, tuple)) or hasattr(X, "dtype")
+    return list(X if holds_its_items else detached(X))
 
 
 def as_faces(X: Iterable[FaceLike]) -> list[Face]:
     """Check a fitter's input. A bare image becomes `Face(image)`."""
-    faces = _as_list(X)
+    faces = as_list(X)
+    animations = [id(item) for item in faces if getattr(item, "is_animated", False)]
+    if len(set(animations)) < len(animations):
+        raise ValueError(
+            "The list holds one animated Pillow image several times, so every item shows the same frame. "
+            "Pass the ImageSequence.Iterator itself, or a copy of each frame."
+        )
     for index, item in enumerate(faces):
         if isinstance(item, IMAGE_TYPES):
             faces[index] = Face(item)
@@ -206,7 +326,7 @@ def as_faces(X: Iterable[FaceLike]) -> list[Face]:
 
 def as_fitted_faces(X: Iterable[FittedFace], step: str) -> list[FittedFace]:
     """Check the input of the feature step called `step`. It never reads annotations, nor a face that was not found."""
-    faces = _as_list(X)
+    faces = as_list(X)
     for index, face in enumerate(faces):
         if not isinstance(face, FittedFace):
             raise TypeError(

@@ -15,6 +15,7 @@ LAYERS = [
     {"_features", "classification"},
     {"metrics", "io"},
     {"_faces", "_video"},
+    {"_cache"},
     {"_estimator", "_files", "_images", "_parallel"},
     {"_core", "_process", "__version__"},
 ]

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import Tags
 
 from .._core.jit import Floats
-from .._faces import Face, FaceLike, FittedFace, as_faces, name_of, public, shapes_of
+from .._faces import Face, FaceLike, FittedFace, as_faces, found_in, name_of, public, shapes_of
 from ..metrics import landmark_error
 from .records import RecordStep
 
@@ -36,11 +36,11 @@ class GivenLandmarks(RecordStep):
         for index, face in enumerate(faces):
             if face.landmarks is None:
                 raise ValueError(f"{name_of(face, index)} has no landmarks. To find them, use a fitter in this step.")
-        return [_as_found(face) for face in faces]
+        return self._like_input(X, [_as_found(face) for face in faces])
 
     def predict(self, X: Iterable[FaceLike]) -> Floats:
         """Give the annotations as `(n, k, 2)`."""
-        return shapes_of(self.transform(X))
+        return shapes_of(list(self.transform(X)))
 
     def score(self, X: Iterable[FaceLike], y: Any = None) -> float:
         """Give minus the mean normalised error, which is 0."""
@@ -55,5 +55,5 @@ class GivenLandmarks(RecordStep):
 
 def _as_found(face: Face) -> FittedFace:
     if face.landmarks is None:  # only a neutral gets here, and only a step that needs it will object
-        return FittedFace(face.image, np.empty((0, 2)), 0.0, failure="it has no landmarks")
-    return FittedFace(face.image, face.landmarks, 1.0, _as_found(face.neutral) if face.neutral else None)
+        return found_in(face, np.empty((0, 2)), 0.0, failure="it has no landmarks")
+    return found_in(face, face.landmarks, 1.0, neutral=_as_found(face.neutral) if face.neutral else None)
