@@ -22,13 +22,13 @@ import numpy as np
 from PIL import Image
 
 import skaam
+from skaam._fitters.registry import FITTERS, fitter_class
 from skaam.metrics import failure_rate, landmark_error
 
 from .cases import CASES, add_folder_options, load_case
 from .report import ONE_THREAD, print_table
 from .targets import judge
 
-FITTERS = {name.removesuffix("Fitter").lower(): name for name in skaam.__all__ if name.endswith("Fitter")}
 PEERS = {"menpofit": "menpo", "dlib": "dlib"}  # each one's environment
 COLUMNS = {
     "start": "Start",
@@ -60,7 +60,7 @@ def make_fitter(model):
     for key, text in parameters.items():
         with suppress(ValueError):
             parameters[key] = ast.literal_eval(text)
-    return getattr(skaam, FITTERS[name])(**parameters)
+    return fitter_class(name)(**parameters)
 
 
 def write_case(path, train, test):

@@ -3,20 +3,21 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ._fitters.registry import FITTERS as _FITTERS
+
 __version__ = "0.1.0"
 
 # Names are imported on first use, so that `skaam --help` need not wait for scikit-learn and numba.
 _HOMES = {
-    "AAMFitter": "_fitters.aam.fitter",
-    "ASMFitter": "_fitters.asm",
+    **dict(sorted(_FITTERS.values())),
     "AppearancePCA": "_features.appearance",
-    "CascadeFitter": "_fitters.cascade",
-    "DAAMFitter": "_fitters.daam.fitter",
     "Face": "_faces",
     "FittedFace": "_faces",
+    "Fitter": "_fitters.base",
     "GivenLandmarks": "_fitters.given",
     "NeutralDifference": "_features.neutral",
     "ProcrustesAligner": "_features.shape",
+    "Scheme": "_core.geometry.schemes",
     "ShapePCA": "_features.shape",
     "TextureDescriptor": "_features.descriptor",
     "TextureNormalizer": "_features.texture",
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from . import metrics as metrics
     from . import plot as plot
     from ._cache import clear_cache as clear_cache
+    from ._core.geometry.schemes import Scheme as Scheme
     from ._faces import Face as Face
     from ._faces import FittedFace as FittedFace
     from ._features.appearance import AppearancePCA as AppearancePCA
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
     from ._features.texture import TextureNormalizer as TextureNormalizer
     from ._fitters.aam.fitter import AAMFitter as AAMFitter
     from ._fitters.asm import ASMFitter as ASMFitter
+    from ._fitters.base import Fitter as Fitter
     from ._fitters.cascade import CascadeFitter as CascadeFitter
     from ._fitters.daam.fitter import DAAMFitter as DAAMFitter
     from ._fitters.given import GivenLandmarks as GivenLandmarks

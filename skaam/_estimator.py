@@ -1,12 +1,13 @@
 """What every skaam estimator shares: versioned state and parameter checks."""
 
+import inspect
 import math
 from numbers import Integral, Real
 from typing import Any
 
 from sklearn.base import BaseEstimator
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Estimator(BaseEstimator):
@@ -23,7 +24,18 @@ class Estimator(BaseEstimator):
                 f"This {type(self).__name__} was saved in format {version} by a newer skaam, "
                 f"and this skaam reads formats up to {FORMAT_VERSION}. Upgrade skaam to load it."
             )
+        if version < FORMAT_VERSION:
+            self._migrate(state, version)
+        for name, parameter in inspect.signature(type(self).__init__).parameters.items():
+            if parameter.default is not parameter.empty:  # a parameter that is newer than the saved model
+                state.setdefault(name, parameter.default)
         super().__setstate__(state)
+
+    def _migrate(self, state: dict[str, Any], version: int) -> None:
+        """Bring `state`, which was saved in an older format and may be unfitted, up to date in place.
+
+        An override calls `super()._migrate` too. Parameters that are still missing afterwards get their defaults.
+        """
 
 
 def check_fraction(name: str, value: Any) -> None:

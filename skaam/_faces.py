@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +17,9 @@ from PIL import Image
 from ._cache import PATH_TYPES, file_stamp
 from ._core.geometry.errors import bounds
 from ._images import IMAGE_TYPES, ImageError, ImageLike
+
+if TYPE_CHECKING:
+    from ._core.geometry.schemes import Scheme
 
 MAX_POINTS = 10_000
 MAX_COORDINATE = 1e9
@@ -146,6 +149,8 @@ class FittedFace(_Record):
     folder : str, optional
         The folder in which a relative path `image` starts. The default is the current one, so that later steps read
         the same file wherever they run.
+    scheme : Scheme, optional
+        What the fitter knows about its points. Feature steps and drawings use it.
 
     See Also
     --------
@@ -169,6 +174,7 @@ class FittedFace(_Record):
     uncertainty: NDArray[np.float64] | None = None
     subject: Hashable | None = None
     folder: str | None = field(default=None, repr=False)
+    scheme: "Scheme | None" = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         self._check_shared_fields()

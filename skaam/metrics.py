@@ -115,9 +115,9 @@ def _pair(shapes: Floats, normalizer: Normalizer) -> list[int] | None:
         return None
     if normalizer == "auto":
         scheme = next(filter(None, map(known_scheme, shapes[:100])), None)
-        return scheme["eye_corners"] if scheme else None
+        return scheme.normalizer if scheme else None
     if normalizer == "interocular" and n_points == 68:
-        return KNOWN_SCHEMES[n_points]["eye_corners"]
+        return KNOWN_SCHEMES["ibug68"].normalizer
     if isinstance(normalizer, (tuple, list)) and len(normalizer) == 2 and all(i in range(n_points) for i in normalizer):
         return list(normalizer)
     raise ValueError(

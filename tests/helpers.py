@@ -9,8 +9,10 @@ from pathlib import Path
 import numpy as np
 from skimage.transform import SimilarityTransform
 
+from skaam._fitters import registry
+
 ROOT = Path(__file__).parents[1]
-FITTERS = ["ASMFitter", "AAMFitter", "DAAMFitter", "CascadeFitter"]
+FITTERS = [entry.class_name for entry in registry.FITTERS.values()]
 
 
 def run_python(*arguments, cwd=None, check=True, **environment):

@@ -107,7 +107,7 @@ def test_each_bad_file_costs_only_its_row(photos, skaam):
 
 
 def test_a_doubtful_fit_keeps_its_points_but_gets_no_class(photos, skaam, monkeypatch):
-    monkeypatch.setattr("skaam._fitters.base.Fitter._confidence", lambda *_: 0.3)
+    monkeypatch.setattr("skaam._locate.locator.Locator.confidence", lambda *_: 0.3)
     (row,) = rows_of(skaam("predict", photos, "--format", "jsonl")[1])
     assert (len(row["points"]), row["label"], "doubtful" in row["error"]) == (76, None, True)
 

@@ -20,7 +20,7 @@ def mark_face(picture: Image.Image, points: Floats, caption: str = "") -> None:
     pen, scheme = ImageDraw.Draw(picture), known_scheme(points)
     known = ~np.isnan(points[:, 0])
     size = float(np.ptp(points[known], axis=0).max())
-    for outline in scheme["outlines"] if scheme and known.all() else ():
+    for outline in scheme.outlines if scheme and known.all() else ():
         pen.line(points[outline].round().ravel().tolist(), fill=_COLOUR, width=max(1, round(size / 300)))
     for point in points[known]:
         pen.circle(point.round().tolist(), max(1, size / 130), fill=_COLOUR)

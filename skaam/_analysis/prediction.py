@@ -15,14 +15,13 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.geometry.procrustes import find_pose
 from .._core.jit import Floats
 from .._faces import Box, FittedFace
 from .._files import PathLike
-from .._fitters.base import Fitter
+from .._fitters.base import Fitter, locator_of
 from .._images import load_grey
 from .._locate.confidence import CONFIDENT
-from .._locate.placement import box_around
+from .._locate.locator import NOT_FOUND
 from .._parallel import Workers
 from .drawing import save_drawing
 from .inputs import Input
@@ -77,14 +76,15 @@ class Reader:
     def read_photo(self, name: str, image: Any) -> list[Row]:
         """Give a row for each face, largest first, or one for the best guess if no fit is confident."""
         grey = load_grey(image)
-        boxed = [] if self.largest_only else self.fitter.find_faces(grey)
-        found = self.fitter.transform(boxed or [grey])
-        return [self.read_face(name, face, number) for number, face in enumerate(found)]
+        found = self.fitter.transform([grey]) if self.largest_only else self.fitter.transform_all(grey)
+        return [self.read_face(name, face, number) for number, face in enumerate(found)] or [
+            Row(name, error=NOT_FOUND.reason)
+        ]
 
     def read_face(self, name: str, face: FittedFace, number: int = 0) -> Row:
         if face.failure:
             return Row(name, error=face.failure)
-        box = box_around(self.fitter.placement_["given"], find_pose(self.fitter.mean_shape_, face.landmarks))
+        box = locator_of(self.fitter).box_of(face.landmarks)
         row = Row(name, face=number, confidence=face.confidence, box=box, points=face.landmarks)
         if face.confidence < CONFIDENT:
             return replace(row, error=f"the best fit in it is doubtful, with a confidence of {face.confidence:.2f}")

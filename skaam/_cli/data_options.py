@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .._fitters import registry
 from .options import DONE, PARTLY_DONE, at_least, step
 
 if TYPE_CHECKING:
     from .._evaluation.data import Fault
 
-FITTERS = ("ready", "cascade", "asm", "aam", "daam", "given")
+FITTERS = ("ready", *registry.FITTERS, "given")
 FITTER_HELP = (
     "'ready' is skaam's landmark model and 'given' the annotations; cascade, asm, aam and daam learn from the data"
 )

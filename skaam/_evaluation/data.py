@@ -14,13 +14,14 @@ import skaam
 from .._faces import Face, FittedFace, name_of
 from .._features.neutral import neutral_fault
 from .._files import check_output
+from .._fitters.registry import FITTERS, fitter_class
 from .._images import ImageError, load_grey
 from .._parallel import Workers
 from .._pretrained import load_pretrained
 from .._recipes import CHANGE, DEFAULT_FEATURES
 from ..datasets._listing import list_files
 
-TRAINED_FITTERS = {"cascade": "CascadeFitter", "asm": "ASMFitter", "aam": "AAMFitter", "daam": "DAAMFitter"}
+TRAINED_FITTERS = tuple(FITTERS)
 
 _RESULT_SUFFIXES = (".joblib", ".pkl", ".html", ".htm")
 
@@ -63,7 +64,7 @@ def make_fitter(name: str, n_jobs: int | None = None, verbose: bool | None = Fal
     settings = {"on_failure": "nan", "n_jobs": n_jobs, "verbose": verbose}
     if name == "ready":
         return load_pretrained("landmarks", **settings)
-    return getattr(skaam, TRAINED_FITTERS[name])(**settings)
+    return fitter_class(name)(**settings)
 
 
 def are_bare_shapes(faces: Sequence[Face]) -> bool:

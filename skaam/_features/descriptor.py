@@ -64,10 +64,10 @@ class TextureDescriptor(TextureStep):
         """Learn the mean shape. `y` is ignored."""
         check_choice("kind", self.kind, "gradient", *_BANKS)
         with single_threaded_blas():
-            self._fit_shapes(X)
-        scheme = known_scheme(self.mean_shape_)
+            faces, _ = self._fit_shapes(X)
+        scheme = faces[0].scheme or known_scheme(self.mean_shape_)
         self.kind_, self.resolution_ = self.kind, int(self.resolution)
-        self.points_ = np.setdiff1d(np.arange(len(self.mean_shape_)), scheme["jaw"] if scheme else [])
+        self.points_ = np.setdiff1d(np.arange(len(self.mean_shape_)), scheme.jaw if scheme else [])
         length = len(_BANKS[self.kind]()) if self.kind in _BANKS else _CELLS**2 * N_ORIENTATIONS
         self._n_features_out = len(self.points_) * length
         return self

@@ -1,14 +1,12 @@
 """The active shape model."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any, TypedDict
 
 import numpy as np
 
 from .._core.geometry.pdm import fit_shape_model, match_model
 from .._core.geometry.procrustes import apply_pose, find_pose
-from .._core.geometry.schemes import outline_neighbours
+from .._core.geometry.schemes import Scheme, outline_neighbours
 from .._core.image.sampling import Pyramid
 from .._core.jit import Floats, Ints, Singles
 from .._core.search.profiles import (
@@ -23,8 +21,7 @@ from .._core.search.profiles import (
 from .._estimator import check_choice, check_count, check_fraction
 from .._faces import public
 from .._locate.placement import Detector
-from .._locate.start import draw_starts, part_centres
-from .._locate.training import TrainingSet
+from .._locate.training import TrainingSet, part_centres
 from .base import Fitter
 
 _LEVELS = ((24.0, 1), (36.0, 2), (54.0, 2), (80.0, 2), (108.0, 1))  # the object's size in pixels, and the iterations
@@ -77,8 +74,7 @@ class ASMFitter(Fitter):
 
     Attributes
     ----------
-    mean_shape_ : array of shape (k, 2)
-        The mean shape, centred, with a longer side of 1.
+    {shared attributes}
     shape_model_ : dict
         The `mean`, `modes` and `variances` of the shapes.
 
@@ -91,7 +87,7 @@ class ASMFitter(Fitter):
     (7, 68, 2)
     """
 
-    _RESOLUTION = _LEVELS[-1][0]
+    resolution = _LEVELS[-1][0]
 
     def __init__(
         self,
@@ -100,6 +96,7 @@ class ASMFitter(Fitter):
         search_length: int = 9,
         *,
         update: str = "posterior",
+        scheme: Scheme | str | None = None,
         detector: Detector = "auto",
         on_failure: str = "raise",
         n_jobs: int | None = None,
@@ -107,14 +104,24 @@ class ASMFitter(Fitter):
         verbose: bool | None = None,
     ) -> None:
         super().__init__(
-            detector=detector, on_failure=on_failure, n_jobs=n_jobs, random_state=random_state, verbose=verbose
+            scheme=scheme,
+            detector=detector,
+            on_failure=on_failure,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
         )
         self.f_v = f_v
         self.profile_length = profile_length
         self.search_length = search_length
         self.update = update
 
-    def _check_parameters(self) -> None:
+    def _migrate(self, state: dict[str, Any], version: int) -> None:
+        super()._migrate(state, version)
+        if version < 2 and "confidence_" in state:
+            state["resolution_"] = 108.0
+
+    def check_parameters(self) -> None:
         check_fraction("f_v", self.f_v)
         check_count("profile_length", self.profile_length, 1, _MAX_LENGTH)
         check_count("search_length", self.search_length, 1, _MAX_LENGTH)
@@ -125,7 +132,7 @@ class ASMFitter(Fitter):
                 f"and profile_length is {self.profile_length}."
             )
 
-    def _train(self, training: TrainingSet) -> None:
+    def train(self, training: TrainingSet) -> None:
         self.shape_model_ = fit_shape_model(training.shapes, training.reference, self.f_v)
         self.profiles_ = Profiles(
             neighbours=outline_neighbours(training.scheme, training.reference),
@@ -136,7 +143,7 @@ class ASMFitter(Fitter):
         )
         # Rehearse the search on training faces, to see how far off the points are on reaching each level.
         views = training.draw_views(_N_REHEARSALS)
-        shapes = draw_starts(training, views)
+        shapes = training.draw_starts(views)
         for size, n_iterations in _LEVELS:
             steps = np.array([self._steps(points, size) for points in shapes])
             offsets = (np.repeat(training.shapes[views] - shapes, 2, axis=1) * steps).sum(axis=2) / (steps**2).sum(
@@ -155,7 +162,7 @@ class ASMFitter(Fitter):
             )
 
     def _hypotheses(self, training: TrainingSet) -> Floats:
-        model, parts = self.shape_model_, training.scheme["parts"]
+        model, parts = self.shape_model_, training.scheme.parts
         deviations = np.array(_HYPOTHESES if self.update == "posterior" else _HYPOTHESES[:1])
         shapes = model["mean"] + np.outer(deviations * np.sqrt(model["variances"][0]), model["modes"][0])
         centres = part_centres(training.reference, parts)
@@ -178,14 +185,14 @@ class ASMFitter(Fitter):
     def _steps(self, points: Floats, size: float) -> Floats:
         return line_steps(self.mean_shape_, points, self.profiles_["neighbours"], size)
 
-    def _search(self, pyramid: Pyramid, start: Floats) -> Floats:
+    def search(self, pyramid: Pyramid, start: Floats) -> Floats:
         coarsest, *finer = self.profiles_["levels"]
         pose = find_pose(self.mean_shape_, start)
         tried = [self._refine(pyramid, apply_pose(shape, *pose), [coarsest]) for shape in self.profiles_["hypotheses"]]
         return self._refine(pyramid, min(tried, key=lambda points: self._misfit(pyramid, points, finer[0])), finer)
 
-    def _follower(self) -> Callable[[Pyramid, Floats], Floats]:
-        return partial(self._refine, levels=self.profiles_["levels"][2:])
+    def follow(self, pyramid: Pyramid, points: Floats) -> Floats:
+        return self._refine(pyramid, points, self.profiles_["levels"][2:])
 
     def _misfit(self, pyramid: Pyramid, points: Floats, level: Level) -> float:
         """Sum the lines' costs, allowing each a sample's slack."""

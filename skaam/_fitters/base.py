@@ -1,63 +1,93 @@
-"""What all fitters share: input checks, starting points, joblib, progress, failures and confidence."""
+"""The base of all fitters: scikit-learn's interface around a subclass's training and search."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from os import PathLike
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.geometry.procrustes import Pose, apply_pose, find_pose
-from .._core.image.sampling import Pyramid, build_pyramid
-from .._core.jit import Floats, Grey
-from .._estimator import check_choice, check_positive
-from .._faces import Box, Face, FaceLike, FittedFace, as_faces, name_of, naming, unannotated
+from .._core.geometry.schemes import Scheme
+from .._core.image.sampling import Pyramid, sample_points
+from .._core.jit import Floats, Singles
+from .._estimator import check_positive
+from .._faces import Face, FaceLike, FittedFace, as_faces, name_of, naming, public, unannotated
 from .._images import ImageError, ImageLike, load_grey
-from .._locate.confidence import confidence_of, learn_confidence
-from .._locate.detection import ALL_SWEEPS, Candidate, Sweep, sweeps_for_everyone, tiles
-from .._locate.placement import Detector, box_around, detection, find_candidates, learn_placement, place
-from .._locate.selection import Fit, distinct_fits, main_fit
-from .._locate.start import find_start, learn_start, true_poses
+from .._locate.confidence import ConfidenceSettings, learn_confidence
+from .._locate.locator import NOT_FOUND, Failure, Follower, Locator
+from .._locate.placement import Detector, learn_placement
+from .._locate.selection import Fit
+from .._locate.start import StartSettings, learn_start
 from .._locate.tracking import track
-from .._locate.training import REACH, TrainingSet, load_training_set
+from .._locate.training import TrainingSet, load_training_set
 from .._parallel import map_faces, single_threaded_blas
 from ..metrics import landmark_error
+from .parameters import check_shared_parameters, with_shared_docs
 from .records import RecordStep
 
 _Result = TypeVar("_Result")
-
-_SLACK = 0.25  # object sizes that the start may move before the crop is taken again
-_SMALL = 0.2  # of the image's shorter side: it has room for so many smaller faces that false ones are common
-_TILED_PIXELS = 160  # along the image's shorter side
-
-SHARED_PARAMETERS = """detector : "auto", "face", None or callable, default="auto"
-        Where to start in a face that has no box. "face" is the Viola-Jones detector, and `None` the whole image.
-        "auto" takes "face" if it finds the objects in most training images, and the whole image if not.
-        A callable takes a grey `uint8` array and returns boxes `(x0, y0, x1, y1)`.
-    on_failure : {"raise", "nan"}, default="raise"
-        For an unreadable image or one with no face: raise a `ValueError`, or give that face NaN points.
-    n_jobs : int, optional
-        Threads for training and searching; -1 uses all cores. Results do not depend on it.
-    random_state : int, RandomState or None, default=0
-        Seeds the training. Searches are not random.
-    verbose : bool or None, default=None
-        Whether to show progress. `None` shows it on a terminal when the work is long."""
+_Report = Callable[[Locator, Face, Fit | Failure], _Result]
+_TracedSearch = Callable[[Pyramid, Floats], tuple[Floats, Any]]
 
 
+@public
+@with_shared_docs
 class Fitter(RecordStep, ABC):
-    """A landmark finder. A subclass adds its parameters, `_train` and `_search`."""
+    """The base of all fitters, and of your own.
 
-    _RESOLUTION: float
-    """The object's size, in pixels, in the finest frame that the search samples."""
+    A subclass writes `train` and `search`. It may also set `resolution`, and override `check_parameters`, `follow`
+    and `make_follower`. The base checks the input, finds the object, aligns the mean shape to it, judges each fit,
+    runs in parallel and tracks.
+
+    Parameters
+    ----------
+    {shared parameters}
+
+    Attributes
+    ----------
+    resolution : float
+        The object's size, in pixels, in the finest detail that `search` reads. A subclass sets it.
+    {shared attributes}
+
+    See Also
+    --------
+    CascadeFitter : The default fitter.
+    Scheme : What is known about a set of points.
+
+    Examples
+    --------
+    >>> from skaam import Fitter
+    >>> from skaam.datasets import make_faces
+    >>> class MeanShapeFitter(Fitter):
+    ...     def train(self, training):
+    ...         pass
+    ...
+    ...     def search(self, pyramid, start):
+    ...         return start
+    >>> faces = make_faces(2).data
+    >>> MeanShapeFitter().fit(faces).predict(faces[:3]).shape
+    (3, 68, 2)
+    """
+
+    start_settings: ClassVar[StartSettings] = StartSettings()
+    confidence_settings: ClassVar[ConfidenceSettings] = ConfidenceSettings()
 
     def __init__(
-        self, *, detector: Detector, on_failure: str, n_jobs: int | None, random_state: Any, verbose: bool | None
+        self,
+        *,
+        scheme: Scheme | str | None = None,
+        detector: Detector = "auto",
+        on_failure: str = "raise",
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: bool | None = None,
     ) -> None:
+        self.scheme = scheme
         self.detector = detector
         self.on_failure = on_failure
         self.n_jobs = n_jobs
@@ -65,169 +95,380 @@ class Fitter(RecordStep, ABC):
         self.verbose = verbose
 
     def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(auto_wrap_output_keys=None, **options)
-        cls.__doc__ = cls.__doc__ and cls.__doc__.replace("{shared parameters}", SHARED_PARAMETERS)
+        super().__init_subclass__(**options)
+        with_shared_docs(cls)
+
+    @property
+    def resolution(self) -> float:
+        """The object's size, in pixels, in the finest detail that `search` reads."""
+        return 128.0
+
+    def check_parameters(self) -> None:
+        """Raise a `ValueError` for a bad value of the subclass's own parameters. `fit` calls this first."""
 
     @abstractmethod
-    def _check_parameters(self) -> None:
-        """Refuse bad values of the subclass's parameters, before any image is read."""
+    def train(self, training: TrainingSet) -> None:
+        """Learn all that `search` needs, and store it in attributes that end in an underscore.
+
+        Store the values of parameters that the search uses too, so that `set_params` cannot upset a trained model.
+
+        Parameters
+        ----------
+        training : object
+            The checked training images. Each gives one view, or two if the scheme allows mirroring.
+
+            pyramids : list of length n
+                Each view's pixels, for `sample`.
+            shapes : array of shape (n, k, 2)
+                The true points, with missing ones filled in.
+            known : bool array of shape (n, k)
+                Which points were annotated.
+            rng : numpy.random.Generator
+                The source of all random numbers.
+            draw_views(count), draw_starts(views) : methods
+                Draw indices of views, and for these, starts such as `search` will get.
+        """
 
     @abstractmethod
-    def _train(self, training: TrainingSet) -> None:
-        """Learn all that `_search` needs, including the parameters' values, so that `set_params` cannot upset it."""
+    def search(self, pyramid: Pyramid, start: Floats) -> Floats:
+        """Find the points of one object. This runs on several threads at once, so it must change nothing.
 
-    @abstractmethod
-    def _search(self, pyramid: Pyramid, start: Floats) -> Floats:
-        """Find finite `(k, 2)` points from the posed mean shape. It runs on several threads, so it changes nothing."""
+        Parameters
+        ----------
+        pyramid : object
+            The pixels around the object, for `sample`.
+        start : array of shape (k, 2)
+            The mean shape, aligned to the object.
 
-    def _follower(self) -> Callable[[Pyramid, Floats], Floats]:
-        """Make the search for one track. It starts from the last frame's points, so it can skip the coarse levels."""
-        return self._search
+        Returns
+        -------
+        array of shape (k, 2)
+            Finite points, in the image's coordinates.
+        """
+
+    def follow(self, pyramid: Pyramid, points: Floats) -> Floats:
+        """Search a frame of a video. Override this to skip coarse steps; by default it calls `search`.
+
+        Parameters
+        ----------
+        pyramid : object
+            The pixels around the object, for `sample`.
+        points : array of shape (k, 2)
+            The last frame's points, moved along with the object.
+
+        Returns
+        -------
+        array of shape (k, 2)
+            Finite points, in the frame's coordinates.
+        """
+        return self.search(pyramid, points)
+
+    def make_follower(self) -> Follower:
+        """Make the search for one track. Override this if the search adapts along a track; by default it is `follow`.
+
+        Returns
+        -------
+        object
+            Its `search(pyramid, points)` does what `follow` does, and its `learn()` is called after each frame
+            with a confident fit. It keeps its state to itself, and never changes the fitter.
+        """
+        return _SteadyFollower(self.follow)
+
+    @staticmethod
+    def sample(pyramid: Pyramid, points: ArrayLike, spacing: float = 1.0) -> Singles:
+        """Read grey levels from a pyramid that `train`, `search` or `follow` was given.
+
+        Parameters
+        ----------
+        pyramid : object
+            It reaches about one object size each way from the object's centre. Beyond that, its edge continues.
+        points : array of shape (..., 2)
+            Places `(x, y)` in the image's coordinates.
+        spacing : float, default=1.0
+            The distance between neighbouring places, in pixels. Finer detail is averaged away.
+
+        Returns
+        -------
+        array of shape (...)
+            Interpolated grey levels, from 0 to 255.
+        """
+        places = np.ascontiguousarray(points, dtype=np.float64)
+        if places.shape[-1] != 2:
+            raise ValueError(f"Expected points of shape (..., 2), but got {places.shape}.")
+        return sample_points(pyramid, places.reshape(-1, 2), float(spacing)).reshape(places.shape[:-1])
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. A bad value of one that all fitters share is refused at once.
+
+        Parameters
+        ----------
+        **params : dict
+            `detector`, `on_failure`, `n_jobs` and `verbose` take effect at once, and the others in the next `fit`.
+
+        Returns
+        -------
+        Fitter
+            This fitter.
+        """
+        check_shared_parameters(params)
+        return super().set_params(**params)
 
     def fit(self, X: Iterable[FaceLike], y: Any = None) -> Self:
-        """Learn from those faces of `X` that carry landmarks. `y` is ignored."""
-        self._check_parameters()
-        check_choice("on_failure", self.on_failure, "raise", "nan")
-        if not callable(self.detector):
-            check_choice("detector", self.detector, "auto", "face", None)
+        """Learn from those faces that carry landmarks.
+
+        Parameters
+        ----------
+        X : list of Face
+            At least two must have landmarks.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        Fitter
+            This fitter.
+        """
+        self.check_parameters()
+        check_shared_parameters(vars(self))
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         with single_threaded_blas():
-            training = load_training_set(as_faces(X), self._RESOLUTION, rng, self.n_jobs, self.verbose)
+            training = load_training_set(
+                as_faces(X), self.resolution, rng, self.n_jobs, self.verbose, scheme=self.scheme
+            )
             placement, box_errors = learn_placement(
-                training, true_poses(training, training.shapes[: len(training.faces)]), self.detector
+                training, training.true_poses(training.shapes[: len(training.faces)]), self.detector
             )
             self.__dict__.pop("confidence_", None)  # an interrupted refit must not pass for a model
             self.mean_shape_, self.scheme_, self.placement_ = training.reference, training.scheme, placement
-            self.start_ = learn_start(training, box_errors)
-            self._train(training)
-            self.confidence_ = learn_confidence(training, self.start_, self._search)
+            self.resolution_ = float(self.resolution)
+            self.start_ = learn_start(training, box_errors, self.start_settings)
+            self.train(training)
+            self.confidence_ = learn_confidence(training, self.start_, self._checked_search, self.confidence_settings)
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "confidence_")
 
     def transform(self, X: Iterable[FaceLike]) -> list[FittedFace]:
-        """Find the main face of each image, and of its neutral if it has one."""
+        """Find the main face of each image, and of its neutral if it has one.
+
+        Parameters
+        ----------
+        X : list of Face, paths, arrays or Pillow images
+            A search starts in the face's box, or else at what the detector finds. Annotations are never read.
+
+        Returns
+        -------
+        list of FittedFace
+            One for each item of `X`.
+        """
         faces = as_faces(X)
-        found = dict(zip(faces, self._map(faces, _fitted_face), strict=True))
+        found = dict(zip(faces, self._map(faces, Locator.report), strict=True))
         # Only a step that needs a neutral should fail for it, so it never raises here.
         neutrals = list(dict.fromkeys(face.neutral for face in faces if face.neutral and face.neutral not in found))
-        found.update(zip(neutrals, self._map(neutrals, _fitted_face, "nan"), strict=True))
-        return [replace(found[face], neutral=found[face.neutral]) if face.neutral else found[face] for face in faces]
+        found.update(zip(neutrals, self._map(neutrals, Locator.report, on_failure="nan"), strict=True))
+        joined = [replace(found[face], neutral=found[face.neutral]) if face.neutral else found[face] for face in faces]
+        return self._like_input(X, joined)
 
     def predict(self, X: Iterable[FaceLike]) -> Floats:
-        """Find the points of the main face of each image, as `(n, k, 2)`."""
+        """Find the points of the main face of each image.
+
+        Parameters
+        ----------
+        X : list of Face, paths, arrays or Pillow images
+            As for `transform`.
+
+        Returns
+        -------
+        array of shape (n, k, 2)
+            The points `(x, y)`.
+        """
         return self._stacked(X, "points")
 
     def predict_start(self, X: Iterable[FaceLike]) -> Floats:
-        """Give the posed mean shapes from which the searches of `predict` start, as `(n, k, 2)`."""
+        """Give the posed mean shapes from which the searches of `predict` start.
+
+        Parameters
+        ----------
+        X : list of Face, paths, arrays or Pillow images
+            As for `transform`.
+
+        Returns
+        -------
+        array of shape (n, k, 2)
+            The points `(x, y)`.
+        """
         return self._stacked(X, "start")
 
     def score(self, X: Iterable[FaceLike], y: Any = None) -> float:
-        """Give minus the mean `landmark_error` of the annotated faces. One that is not found has an error of 1."""
+        """Give minus the mean `landmark_error`, normalised as the scheme says.
+
+        Parameters
+        ----------
+        X : list of Face
+            Those with landmarks count. One that is not found has an error of 1.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        float
+            At most 0; greater is better.
+        """
         annotated = [face for face in as_faces(X) if face.landmarks is not None]
         if not annotated:
             raise ValueError("score needs faces with landmarks, but none of those given has any.")
-        errors = landmark_error(annotated, self.predict(annotated))
+        found, pair = self.predict(annotated), self.scheme_.normalizer
+        errors = landmark_error(annotated, found, normalizer=(pair[0], pair[1]) if pair else "diagonal")
         return -float(np.where(np.isinf(errors), 1.0, errors).mean())
 
     def track(self, frames: Iterable[FaceLike] | str | PathLike[str]) -> Iterator[FittedFace]:
-        """Follow the main face through frames or a video file. While it is away: NaN points and confidence 0."""
-        check_is_fitted(self)
-        return track(self, frames)
+        """Follow the main face through a video.
+
+        Parameters
+        ----------
+        frames : path of a video, or iterable of Face, paths, arrays or Pillow images
+            They are read one at a time.
+
+        Returns
+        -------
+        iterator of FittedFace
+            One for each frame. While the face is away, it has NaN points and a confidence of 0.
+        """
+        return track(locator_of(self), frames, self.on_failure)
 
     def find_faces(self, image: ImageLike, *, min_size: float = 40) -> list[Face]:
-        """Find all the faces in a photo, largest first, as `Face` records with boxes that `transform` can take.
+        """Find all the faces in a photo, as boxes that this or another fitter can search.
 
-        It looks for upright faces down to `min_size` pixels or 4% of the shorter side, whichever is more; doubling
-        `min_size` makes it up to four times faster. Only if there is none does it try as hard as `predict`.
+        Parameters
+        ----------
+        image : path, array or Pillow image
+            The photo.
+        min_size : float, default=40
+            The smallest face to look for, in pixels. A larger value makes the search faster.
+
+        Returns
+        -------
+        list of Face
+            Largest first, each with its box.
         """
-        check_is_fitted(self)
-        check_positive("min_size", min_size)
-        with naming(Face(image)):
-            grey = load_grey(image)
-        fits = distinct_fits(chain.from_iterable(self._swept_fits(grey, sweeps_for_everyone(grey, min_size))))
-        fits = fits or distinct_fits(chain.from_iterable(self._detected_fits(grey)))
-        poses = [find_pose(self.mean_shape_, fit.start) for fit in fits]
-        return [Face(image, box=box_around(self.placement_["given"], pose)) for pose in poses]
+        locator = locator_of(self)
+        return [Face(image, box=locator.box_of(fit.start)) for fit in _all_fits(locator, image, min_size, False)]
+
+    def transform_all(self, image: ImageLike, *, min_size: float = 40) -> list[FittedFace]:
+        """Find all the faces in a photo, with their points. Each is searched once.
+
+        Parameters
+        ----------
+        image : path, array or Pillow image
+            The photo.
+        min_size : float, default=40
+            The smallest face to look for, in pixels. A larger value makes the search faster.
+
+        Returns
+        -------
+        list of FittedFace
+            Largest first. If no fit is likely, it holds the doubtful one that `transform` would give, if any.
+        """
+        locator = locator_of(self)
+        return [locator.report(Face(image), fit) for fit in _all_fits(locator, image, min_size, True)]
+
+    def _checked_search(self, pyramid: Pyramid, start: Floats) -> Floats:
+        """Name a subclass's faulty search while it is trained, before a kernel meets its result."""
+        points = _as_kernel_input(self.search(pyramid, start))
+        if points.shape != start.shape or not np.isfinite(points).all():
+            got = "some that are not finite" if points.shape == start.shape else f"shape {points.shape}"
+            raise ValueError(
+                f"{type(self).__name__}.search must give finite points of shape {start.shape}, but gave {got}."
+            )
+        return points
+
+    def _untraced_search(self, pyramid: Pyramid, start: Floats) -> tuple[Floats, None]:
+        return _as_kernel_input(self.search(pyramid, start)), None
 
     def _stacked(self, X: Iterable[FaceLike], field: str) -> Floats:
         shapes = self._map(as_faces(X), partial(_shape, field))
         return np.array(shapes).reshape(len(shapes), *self.mean_shape_.shape)
 
     def _map(
-        self, faces: Sequence[Face], report: Callable[[Self, Face, Fit | str], _Result], on_failure: str | None = None
+        self,
+        faces: Sequence[Face],
+        report: _Report[_Result],
+        *,
+        on_failure: str | None = None,
+        search: _TracedSearch | None = None,
     ) -> list[_Result]:
         """Search each face, and let `report` keep what is wanted of its fit, or of the reason why there is none."""
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
-        task = partial(self._report, report, on_failure or self.on_failure)
+        task = partial(_search_face, locator_of(self, search), report, on_failure or self.on_failure)
         # Annotations stay behind: no search can read them, and no worker is sent them.
         jobs = [(index, unannotated(face)) for index, face in enumerate(faces)]
         return map_faces(task, jobs, n_jobs=self.n_jobs, verbose=self.verbose, label="Searching")
 
-    def _report(
-        self, report: Callable[[Self, Face, Fit | str], _Result], on_failure: str, job: tuple[int, Face]
-    ) -> _Result:
-        index, face = job
-        try:
-            fit = self._find(load_grey(face.image), face.box) or "no face was found in it"
-        except ImageError as error:
-            fit = str(error)
-        if isinstance(fit, str) and on_failure != "nan":
-            raise ValueError(f"{name_of(face, index)}: {fit}. on_failure='nan' gives such a face NaN points instead.")
-        return report(self, face, fit)
+    def _migrate(self, state: dict[str, Any], version: int) -> None:
+        if version < 2 and "scheme_" in state:
+            old = state["scheme_"]
+            state["scheme_"] = {
+                **{field: old[field] for field in ("name", "outlines", "parts", "jaw")},
+                "mirror_pairs": [[one, other] for one, other in enumerate(old["mirror"] or []) if one < other],
+                "normalizer": old["eye_corners"],
+                "n_points": len(state["mean_shape_"]),
+            }
 
-    def _find(self, image: Grey, box: Box | None) -> Fit | None:
-        """Search in the box, or else find the largest confident face with the cheapest sweep that has one."""
-        if box is not None:
-            return self._fit_from(image, place(self.placement_["given"], Candidate(box)))
-        return main_fit(
-            self._detected_fits(image), must_be_likely=detection(self.placement_, self.detector)[0] == "face"
+
+def locator_of(fitter: Fitter, search: _TracedSearch | None = None) -> Locator:
+    """Give a trained fitter's `Locator`. `search` replaces the fitter's own, and leaves a trace in each fit."""
+    if not fitter.__sklearn_is_fitted__():  # far quicker than the check itself
+        check_is_fitted(fitter)
+    return Locator(
+        mean_shape=fitter.mean_shape_,
+        scheme=fitter.scheme_,
+        resolution=fitter.resolution_,
+        detector=fitter.detector,
+        placement=fitter.placement_,
+        start_model=fitter.start_,
+        confidence_model=fitter.confidence_,
+        search=search or fitter._untraced_search,
+        make_follower=fitter.make_follower,
+    )
+
+
+@dataclass(frozen=True)
+class _SteadyFollower:
+    """A follower that learns nothing along its track."""
+
+    follow: Callable[[Pyramid, Floats], Floats]
+
+    def search(self, pyramid: Pyramid, points: Floats) -> Floats:
+        return _as_kernel_input(self.follow(pyramid, points))
+
+    def learn(self) -> None:
+        pass
+
+
+def _as_kernel_input(points: ArrayLike) -> Floats:
+    return np.ascontiguousarray(points, dtype=np.float64)
+
+
+def _search_face(locator: Locator, report: _Report[_Result], on_failure: str, job: tuple[int, Face]) -> _Result:
+    index, face = job
+    try:
+        image = load_grey(face.image)
+        fit = (locator.main_fit(image) or NOT_FOUND) if face.box is None else locator.fit_in_box(image, face.box)
+    except ImageError as error:
+        fit = Failure(str(error))
+    if isinstance(fit, Failure) and on_failure != "nan":
+        raise ValueError(
+            f"{name_of(face, index)}: {fit.reason}. on_failure='nan' gives such a face NaN points instead."
         )
-
-    def _detected_fits(self, image: Grey) -> Iterator[Iterator[Fit]]:
-        yield from self._swept_fits(image, ALL_SWEEPS)
-        source, relative = detection(self.placement_, self.detector)
-        if source == "face":  # the detector misses turned faces that the start can still find
-            best = self._best_start(image, [place(relative, tile) for tile in tiles(image)])
-            yield iter([replace(self._fit_from(image, best), long_shot=True)])
-
-    def _swept_fits(self, image: Grey, sweeps: tuple[Sweep, ...]) -> Iterator[Iterator[Fit]]:
-        source, relative = detection(self.placement_, self.detector)
-        for candidates in find_candidates(image, source, self.detector, sweeps):
-            yield (self._fit_from(image, place(relative, each)) for each in candidates)
-
-    def _best_start(self, image: Grey, guesses: Iterable[Pose]) -> Pose:
-        pyramid = build_pyramid(image, 0j, np.inf, min(image.shape) / _TILED_PIXELS)
-        poses = [find_start(self.start_, pyramid, guess) for guess in guesses]
-        return max(poses, key=lambda pose: self._confidence(pyramid, apply_pose(self.mean_shape_, *pose)))
-
-    def _fit_from(self, image: Grey, guess: Pose) -> Fit:
-        """Search from a pose that is as rough as a box's."""
-        pyramid = self._pyramid(image, guess)
-        pose = find_start(self.start_, pyramid, guess)
-        if abs(pose[1] - guess[1]) + abs(abs(pose[0]) - abs(guess[0])) > _SLACK * abs(guess[0]):
-            pyramid = self._pyramid(image, pose)
-        start = apply_pose(self.mean_shape_, *pose)
-        points = self._search(pyramid, start)
-        return Fit(
-            pyramid, start, points, partial(self._confidence, pyramid, points), abs(pose[0]) < _SMALL * min(image.shape)
-        )
-
-    def _pyramid(self, image: Grey, pose: Pose) -> Pyramid:
-        scale, centre = pose
-        return build_pyramid(image, centre, REACH * abs(scale), abs(scale) / self._RESOLUTION)
-
-    def _confidence(self, pyramid: Pyramid, points: Floats) -> float:
-        return confidence_of(self.confidence_, self.mean_shape_, pyramid, points)
+    return report(locator, face, fit)
 
 
-def _shape(field: str, fitter: Fitter, face: Face, fit: Fit | str) -> Floats:
-    return np.full(fitter.mean_shape_.shape, np.nan) if isinstance(fit, str) else getattr(fit, field)
+def _all_fits(locator: Locator, image: ImageLike, min_size: float, or_best_guess: bool) -> list[Fit]:
+    check_positive("min_size", min_size)
+    with naming(Face(image)):
+        grey = load_grey(image)
+    return locator.all_fits(grey, min_size, or_best_guess=or_best_guess)
 
 
-def _fitted_face(fitter: Fitter, face: Face, fit: Fit | str) -> FittedFace:
-    if isinstance(fit, str):
-        return FittedFace(face.image, _shape("points", fitter, face, fit), 0.0, failure=fit)
-    return FittedFace(face.image, fit.points, fit.confidence)
+def _shape(field: str, locator: Locator, face: Face, fit: Fit | Failure) -> Floats:
+    return np.full(locator.mean_shape.shape, np.nan) if isinstance(fit, Failure) else getattr(fit, field)

@@ -1,12 +1,11 @@
 """Cascaded regression."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
 from .._core.geometry.procrustes import apply_pose, as_complex, as_points, find_pose, take_points, undo_pose
-from .._core.geometry.schemes import spread_points
+from .._core.geometry.schemes import Scheme, spread_points
 from .._core.image.gradients import N_ORIENTATIONS, describe_points, upright_maps
 from .._core.image.sampling import Pyramid, distorted
 from .._core.jit import Floats, Floats2, Ints, Ints1, Singles, Singles1, Singles3, kernel
@@ -14,7 +13,6 @@ from .._core.learning.network import Network, Words2, Words4, apply_network, com
 from .._estimator import check_positive
 from .._faces import public
 from .._locate.placement import Detector
-from .._locate.start import aligned_to_centres
 from .._locate.training import TrainingSet
 from .base import Fitter
 
@@ -62,8 +60,7 @@ class CascadeFitter(Fitter):
 
     Attributes
     ----------
-    mean_shape_ : array of shape (k, 2)
-        The mean shape, centred, with a longer side of 1.
+    {shared attributes}
 
     Examples
     --------
@@ -74,12 +71,13 @@ class CascadeFitter(Fitter):
     (7, 68, 2)
     """
 
-    _RESOLUTION = _PLANS[-1].size
+    resolution = _PLANS[-1].size
 
     def __init__(
         self,
         *,
         effort: float = 1.0,
+        scheme: Scheme | str | None = None,
         detector: Detector = "auto",
         on_failure: str = "raise",
         n_jobs: int | None = None,
@@ -87,22 +85,30 @@ class CascadeFitter(Fitter):
         verbose: bool | None = None,
     ) -> None:
         super().__init__(
-            detector=detector, on_failure=on_failure, n_jobs=n_jobs, random_state=random_state, verbose=verbose
+            scheme=scheme,
+            detector=detector,
+            on_failure=on_failure,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
         )
         self.effort = effort
 
-    def _check_parameters(self) -> None:
+    def _migrate(self, state: dict[str, Any], version: int) -> None:
+        super()._migrate(state, version)
+        if version < 2 and "confidence_" in state:
+            state["resolution_"] = 128.0
+
+    def check_parameters(self) -> None:
         check_positive("effort", self.effort, 100)
 
-    def _train(self, training: TrainingSet) -> None:
+    def train(self, training: TrainingSet) -> None:
         count = np.clip(_SAMPLES_A_VIEW * len(training), _FEWEST_SAMPLES, _MOST_SAMPLES) * self.effort
         samples = _Samples(training, max(int(count), 100))
         floors = iter(samples.mean_error() * np.array(_ERRORS_LEFT))
         self.levels_: list[Level] = []
         for plan in _PLANS:
-            candidates = np.setdiff1d(
-                np.arange(len(training.reference)), [] if plan.with_jaw else training.scheme["jaw"]
-            )
+            candidates = np.setdiff1d(np.arange(len(training.reference)), [] if plan.with_jaw else training.scheme.jaw)
             points = candidates[spread_points(training.reference[candidates], plan.most_points)]
             self.levels_.append(Level(size=float(plan.size), points=points, stages=[]))
             for spacing in plan.spacings:
@@ -110,12 +116,12 @@ class CascadeFitter(Fitter):
                 self.levels_[-1]["stages"].append(Stage(spacing=float(spacing), network=network))
                 samples.renew_errors(next(floors))
 
-    def _follower(self) -> Callable[[Pyramid, Floats], Floats]:
+    def follow(self, pyramid: Pyramid, points: Floats) -> Floats:
         # Fed its own output again and again, a regression drifts. The whole search is quick enough to begin afresh.
         mean = self.mean_shape_
-        return lambda pyramid, points: self._search(pyramid, apply_pose(mean, *find_pose(mean, points)))
+        return self.search(pyramid, apply_pose(mean, *find_pose(mean, points)))
 
-    def _search(self, pyramid: Pyramid, start: Floats) -> Floats:
+    def search(self, pyramid: Pyramid, start: Floats) -> Floats:
         points = start
         for level in self.levels_:
             chosen, stages = level["points"], level["stages"]
@@ -137,7 +143,7 @@ class _Samples:
         self.pyramids = [distorted(training.pyramids[v], stretch) for v, stretch in zip(views, stretches, strict=True)]
         self.truth, self.known = training.shapes[views] @ stretches.transpose(0, 2, 1), training.known[views]
         badness = np.exp(rng.normal(0, 0.5, count))  # a few starts are far worse than most
-        self.points = training.jitter(aligned_to_centres(training, self.truth), *np.outer(_START_NOISE, badness))
+        self.points = training.jitter(training.perfect_starts(self.truth), *np.outer(_START_NOISE, badness))
 
     def _scales(self) -> np.ndarray:
         return self.training.scales(self.points)[:, None]

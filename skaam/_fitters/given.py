@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import Tags
 
+from .._core.geometry.schemes import Scheme, as_scheme, check_point_count
 from .._core.jit import Floats
 from .._faces import Face, FaceLike, FittedFace, as_faces, found_in, name_of, public, shapes_of
 from ..metrics import landmark_error
@@ -19,6 +20,11 @@ class GivenLandmarks(RecordStep):
     Use it for bare shapes, or to learn what a pipeline could do with perfect landmarks. Test faces then need
     annotations too.
 
+    Parameters
+    ----------
+    scheme : Scheme, str or None, default=None
+        What is known about the points, for the steps and plots that follow.
+
     Examples
     --------
     >>> from skaam import Face, GivenLandmarks
@@ -26,17 +32,22 @@ class GivenLandmarks(RecordStep):
     1.0
     """
 
+    def __init__(self, *, scheme: Scheme | str | None = None) -> None:
+        self.scheme = scheme
+
     def fit(self, X: Iterable[FaceLike], y: Any = None) -> Self:
         """Learn nothing."""
         return self
 
     def transform(self, X: Iterable[FaceLike]) -> list[FittedFace]:
         """Give each face's annotations, with confidence 1."""
-        faces = as_faces(X)
+        faces, scheme = as_faces(X), as_scheme(self.scheme)
         for index, face in enumerate(faces):
             if face.landmarks is None:
                 raise ValueError(f"{name_of(face, index)} has no landmarks. To find them, use a fitter in this step.")
-        return self._like_input(X, [_as_found(face) for face in faces])
+            if scheme:
+                check_point_count(scheme, len(face.landmarks))
+        return self._like_input(X, [_as_found(face, scheme) for face in faces])
 
     def predict(self, X: Iterable[FaceLike]) -> Floats:
         """Give the annotations as `(n, k, 2)`."""
@@ -53,7 +64,7 @@ class GivenLandmarks(RecordStep):
         return tags
 
 
-def _as_found(face: Face) -> FittedFace:
+def _as_found(face: Face, scheme: Scheme | None) -> FittedFace:
     if face.landmarks is None:  # only a neutral gets here, and only a step that needs it will object
         return found_in(face, np.empty((0, 2)), 0.0, failure="it has no landmarks")
-    return found_in(face, face.landmarks, 1.0, neutral=_as_found(face.neutral) if face.neutral else None)
+    return found_in(face, face.landmarks, 1.0, neutral=face.neutral and _as_found(face.neutral, scheme), scheme=scheme)

@@ -1,5 +1,6 @@
 """The base of steps whose output is a list of records, not a table."""
 
+from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
@@ -7,8 +8,11 @@ from sklearn import get_config
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
+from .._core.geometry.schemes import Scheme
 from .._estimator import Estimator
 from .._faces import FittedFace
+
+_SCHEMES = ("scheme", "scheme_")
 
 
 class RecordStep(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -57,6 +61,16 @@ class RecordStep(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # ty
             The name "fitted_face".
         """
         return np.array(["fitted_face"], dtype=object)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Saved as plain data, so that skops has only the estimator's own class to trust.
+        state = super().__getstate__()
+        return state | {name: asdict(state[name]) for name in _SCHEMES if isinstance(state.get(name), Scheme)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        state = vars(self)
+        state.update({name: Scheme(**state[name]) for name in _SCHEMES if isinstance(state.get(name), dict)})
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

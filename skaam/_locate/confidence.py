@@ -5,6 +5,7 @@ It learns good fits against failures, both made up and real, and against things 
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TypedDict
 
 import numpy as np
@@ -18,21 +19,48 @@ from .._core.image.gradients import N_ORIENTATIONS, describe_upright
 from .._core.image.sampling import Pyramid, build_pyramid
 from .._core.jit import Floats, Floats2, Ints, Ints1, Singles, kernel
 from .._core.learning.network import Network, apply_network, apply_to_compact, compact, fit_network, weights_of
-from .start import Start, find_start, true_poses
+from .start import Start, find_start
 from .training import TrainingSet
 
 CONFIDENT = 0.5
 
-_SIZE = 48.0
-_N_POINTS = 20
-_CELLS, _SPACING, _SIGMA = 3, 4.0, 2.0
-_N_UNITS, _EPOCHS, _DROPOUT = 16, 8, 0.3
+# Saved models depend on these.
+_SIZE = 48.0  # of the object in the descriptors' frame, in pixels
+_CELLS, _SPACING, _SIGMA = 3, 4.0, 2.0  # along each side of a descriptor; their distance and blur, in pixels
+
 _NO_EXTRA = np.empty(0, np.float32)
 _SCORE_GAIN = 10**0.5  # so that the logistic fit's default penalty is mild
-_HELD_OUT = 4  # one person in this many
-_MADE_UP_A_VIEW, _FEWEST_MADE_UP, _MOST_MADE_UP = 12, 400, 3000
-_SEARCHED_SHARE, _CLUTTER_SHARE = 0.1, 0.1
 _CLUTTER_SIDE = 384
+
+
+@dataclass(frozen=True)
+class ConfidenceSettings:
+    """How the confidence is trained."""
+
+    n_points: int = 20
+    """The most points at which the image is described."""
+    n_units: int = 16
+    """Hidden units for each point, in multiples of 16."""
+    n_epochs: float = 8
+    """Passes over the samples."""
+    dropout: float = 0.3
+    """The share of points that each training step hides."""
+    made_up_per_view: int = 12
+    """Displaced true shapes for each training view, within `made_up_limits`. Half as many real attempts are added."""
+    made_up_limits: tuple[int, int] = (400, 3000)
+    """The fewest and the most of them. A large set still gets one for every two views."""
+    made_up_errors: tuple[float, float] = (0.15, 3.0)
+    """The range of their errors, in multiples of the error at which a fit fails."""
+    graded_errors: tuple[float, float] = (0.4, 5.0)
+    """The range, in the same unit, in which the network learns to tell one error from another."""
+    far_share: float = 0.85
+    """The share of the real attempts that start beside the object, not on it."""
+    searched_share: float = 0.1
+    """Attempts that run the whole search and not only the start, as a share of the made-up fits."""
+    clutter_share: float = 0.1
+    """Attempts on images of nothing, as a share of the made-up fits."""
+    held_out: int = 4
+    """One person in this many is kept from the network, to calibrate it."""
 
 
 class Confidence(TypedDict):
@@ -59,15 +87,18 @@ def _describe(pyramid: Pyramid, reference: Floats2, points: Floats2, chosen: Int
     return out
 
 
-def learn_confidence(training: TrainingSet, start: Start, search: Callable[[Pyramid, Floats], Floats]) -> Confidence:
+def learn_confidence(
+    training: TrainingSet, start: Start, search: Callable[[Pyramid, Floats], Floats], settings: ConfidenceSettings
+) -> Confidence:
     """Learn it for a fitter with this `start` and `search`."""
     rng, reference = training.rng, training.reference
-    count = int(np.clip(_MADE_UP_A_VIEW * len(training), _FEWEST_MADE_UP, max(_MOST_MADE_UP, len(training) // 2)))
-    made_up_views, made_up = _made_up_fits(training, count)
-    views, guesses = _near_and_far_guesses(training, count // 2)
-    clutter, clutter_guesses = _clutter(rng, int(_CLUTTER_SHARE * count))
+    fewest, most = settings.made_up_limits
+    count = int(np.clip(settings.made_up_per_view * len(training), fewest, max(most, len(training) // 2)))
+    made_up_views, made_up = _made_up_fits(training, count, settings.made_up_errors)
+    views, guesses = _near_and_far_guesses(training, count // 2, settings.far_share)
+    clutter, clutter_guesses = _clutter(rng, int(settings.clutter_share * count))
     pyramids = [training.pyramids[view] for view in views] + clutter
-    searched = rng.random(len(pyramids)) < _SEARCHED_SHARE * count / len(pyramids)
+    searched = rng.random(len(pyramids)) < settings.searched_share * count / len(pyramids)
 
     def attempt(job: tuple[Pyramid, Pose, bool]) -> Floats:
         pyramid, guess, in_full = job  # the start alone is far quicker, and also locks on to what looks like the object
@@ -77,19 +108,25 @@ def learn_confidence(training: TrainingSet, start: Start, search: Callable[[Pyra
     jobs = list(zip(pyramids, guesses + clutter_guesses, searched, strict=True))
     fits = np.r_[made_up, training.map(attempt, jobs, "Learning the confidence")]
     views, pyramids = np.r_[made_up_views, views], [training.pyramids[view] for view in made_up_views] + pyramids
-    chosen = spread_points(reference, _N_POINTS)
+    chosen = spread_points(reference, settings.n_points)
     descriptors = np.array(
         [compact(_describe(p, reference, fit, chosen)) for p, fit in zip(pyramids, fits, strict=True)]
     )
 
     errors = np.r_[_errors(training, views, fits[: len(views)]), np.full(len(clutter), np.inf)]
-    quality = -np.log(np.clip(errors / FAILURE, 0.4, 5))  # graded, so that near misses teach as much as gross ones
+    # Graded, so that near misses teach as much as gross ones.
+    quality = -np.log(np.clip(errors / FAILURE, *settings.graded_errors))
     targets = as_points(quality[:, None])
     # Calibrating on people that the network never saw keeps 0.5 the boundary on new photos.
-    subjects = training.subjects if training.subjects.max() >= _HELD_OUT - 1 else rng.permutation(len(training))
-    held_out = np.r_[subjects[views], : len(clutter)] % _HELD_OUT == 0
+    subjects = training.subjects if training.subjects.max() >= settings.held_out - 1 else rng.permutation(len(training))
+    held_out = np.r_[subjects[views], : len(clutter)] % settings.held_out == 0
     network, _ = fit_network(
-        descriptors[~held_out], targets[~held_out], n_units=_N_UNITS, n_epochs=_EPOCHS, dropout=_DROPOUT, rng=rng
+        descriptors[~held_out],
+        targets[~held_out],
+        n_units=settings.n_units,
+        n_epochs=settings.n_epochs,
+        dropout=settings.dropout,
+        rng=rng,
     )
     scores = apply_to_compact(network, descriptors[held_out])[:, :1].astype(np.float64) * _SCORE_GAIN
     logistic = LogisticRegression(class_weight="balanced").fit(scores, errors[held_out] <= FAILURE)
@@ -100,24 +137,24 @@ def learn_confidence(training: TrainingSet, start: Start, search: Callable[[Pyra
 
 def _errors(training: TrainingSet, views: Ints, fits: Floats) -> Floats:
     truth = training.shapes[views]
-    return mean_distances(truth, fits) / object_sizes(truth, training.scheme["eye_corners"])
+    return mean_distances(truth, fits) / object_sizes(truth, training.scheme.normalizer)
 
 
-def _made_up_fits(training: TrainingSet, count: int) -> tuple[Ints, Floats]:
+def _made_up_fits(training: TrainingSet, count: int, errors: tuple[float, float]) -> tuple[Ints, Floats]:
     """Move true shapes towards other faces' shapes and out of pose, to errors from none to gross."""
     views = training.draw_views(count)
     truth = training.shapes[views]
     others = training.shapes[training.rng.integers(len(training), size=count)]
     others = np.array([apply_pose(other, *find_pose(other, shape)) for other, shape in zip(others, truth, strict=True)])
     wrong = training.jitter(others, 0.02, 0.04, 0.05)
-    wanted = FAILURE * np.exp(training.rng.uniform(np.log(0.15), np.log(3), count))
+    wanted = FAILURE * np.exp(training.rng.uniform(np.log(errors[0]), np.log(errors[1]), count))
     return views, truth + (wrong - truth) * (wanted / _errors(training, views, wrong))[:, None, None]
 
 
-def _near_and_far_guesses(training: TrainingSet, count: int) -> tuple[Ints, list[Pose]]:
+def _near_and_far_guesses(training: TrainingSet, count: int, far_share: float) -> tuple[Ints, list[Pose]]:
     views = training.draw_views(count)
-    scales, centres = np.array(true_poses(training, training.shapes[views])).T
-    far = training.rng.random(count) < 0.85
+    scales, centres = np.array(training.true_poses(training.shapes[views])).T
+    far = training.rng.random(count) < far_share
     centres += far * scales * training.rng.uniform(0.3, 0.9, count) * np.exp(2j * np.pi * training.rng.random(count))
     poses = training.jitter_poses(scales * np.where(far, 0.7, 1), centres, 0.05, 0.1 + 0.3 * far, 0.1 + 0.9 * far)
     return views, list(zip(*poses, strict=True))

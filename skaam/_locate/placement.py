@@ -8,6 +8,7 @@ import numpy as np
 
 from .._core.geometry.procrustes import Pose
 from .._core.jit import Floats, Grey
+from .._estimator import check_choice
 from .._faces import Box, as_box
 from .._images import load_grey
 from .detection import Candidate, Sweep, sweep_for_faces
@@ -15,6 +16,7 @@ from .training import TrainingSet
 
 Detector: TypeAlias = str | Callable[[Grey], Any] | None
 
+_SOURCES = {"face": "face", "cropped": "image", None: "image"}  # "auto" keeps the source that training chose
 _DETECTED_IMAGES = 50
 _FIRST_IMAGES = 10  # if the face detector finds none of these, the objects are no faces
 
@@ -27,6 +29,12 @@ class Placement(TypedDict):
     source: str  # of boxes, where a face has none: "face", "callable" or "image"
 
 
+def check_detector(detector: Any) -> None:
+    """Refuse a bad value of the `detector` parameter."""
+    if not callable(detector):
+        check_choice("detector", detector, "auto", *_SOURCES)
+
+
 def place(relative: Floats, candidate: Candidate) -> Pose:
     """Give the typical pose of the object in a box."""
     (x0, y0, x1, y1), (real, imaginary, across, down) = candidate.box, relative.tolist()
@@ -37,7 +45,8 @@ def place(relative: Floats, candidate: Candidate) -> Pose:
 
 def detection(placement: Placement, detector: Detector) -> tuple[str, Floats]:
     """Give the source of boxes, and the pose in them. A detector that was set after training gives a user's boxes."""
-    source = "callable" if callable(detector) else {"face": "face", None: "image"}.get(detector, placement["source"])
+    check_detector(detector)
+    source = "callable" if callable(detector) else _SOURCES.get(detector, placement["source"])
     return source, placement["detected"] if source == placement["source"] else placement["given"]
 
 
@@ -100,7 +109,7 @@ def _detect(training: TrainingSet, poses: Sequence[Pose], detector: Detector) ->
             return min(candidates, key=lambda candidate: _mismatch(candidate.box, abs(scale), centre), default=None)
         return next((candidate for candidate in candidates if _mismatch(candidate.box, abs(scale), centre) < 0.6), None)
 
-    if detector is not None:
+    if detector not in (None, "cropped"):
         rows = training.rng.permutation(len(poses))[:_DETECTED_IMAGES].tolist()
         matches = training.map(match, rows[:_FIRST_IMAGES], "Detecting")
         if any(matches) or detector != "auto":

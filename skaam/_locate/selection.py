@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,8 @@ class Fit:
     start: Floats
     points: Floats
     assess: Callable[[], float]
-    long_shot: bool = False  # one of so many tries that some look right by chance
+    long_shot: bool = False  # for small or grid boxes: there are many of them, so they need a higher confidence
+    trace: Any = None  # what the search saw on its way, if its caller asked for that
 
     @cached_property
     def confidence(self) -> float:

@@ -3,6 +3,7 @@
 It gives a pose only. The centres come from a few regressions on a coarse grid of gradient descriptors.
 """
 
+from dataclasses import dataclass
 from typing import TypedDict
 
 import numpy as np
@@ -12,18 +13,42 @@ from .._core.image.gradients import N_ORIENTATIONS, describe_upright
 from .._core.image.sampling import Pyramid
 from .._core.jit import Floats, Floats2, Singles, Singles1, brief_kernel, kernel
 from .._core.learning.network import Network, Words2, Words4, apply_network, compact, fit_network, weights_of
-from .training import TrainingSet
+from .training import START_NOISE, TrainingSet, part_centres
 
-_SIZES = (20.0, 24.0, 32.0, 40.0)  # of the object in each stage's frame, in pixels
-_GRID = 4
-_CELLS = 3
+# Saved models depend on these three.
+_CELLS = 3  # along each side of a descriptor
 _SPACING = 0.1  # object sizes between cells
-_N_UNITS, _EPOCHS, _DROPOUT = 32, 5, 0.1
-_SAMPLES_A_VIEW, _FEWEST_SAMPLES, _MOST_SAMPLES = 20, 1000, 6000
-_BOX_NOISE = (0.09, 0.16, 0.32)  # shift, log size and angle beyond the training boxes' own
-_STAGE_NOISE = (0.015, 0.025, 0.03)  # new photos are fitted less well than the training ones
-_TAIL = 0.8  # and a few much less well: the spread of that noise's logarithm
-_LEAST_GROWTH = 0.4
+_LEAST_GROWTH = 0.4  # a stage that shrinks the object more than this keeps its size instead
+
+
+@dataclass(frozen=True)
+class StartSettings:
+    """How the start is trained. A noise is the standard deviations of shift, log size and angle."""
+
+    sizes: tuple[float, ...] = (20.0, 24.0, 32.0, 40.0)
+    """The object's size in each stage's frame, in pixels."""
+    grid: int = 4
+    """The number of descriptors along each side of the object."""
+    overhang: float = 0.075
+    """How far the grid's area reaches beyond the mean shape, as a share of its width and height."""
+    n_units: int = 32
+    """Hidden units for each descriptor, in multiples of 16."""
+    n_epochs: float = 5
+    """Passes over the samples in each stage."""
+    dropout: float = 0.1
+    """The share of descriptors that each training step hides."""
+    samples_per_view: int = 20
+    """Perturbed boxes for each training view, within `sample_limits`."""
+    sample_limits: tuple[int, int] = (1000, 6000)
+    """The fewest and the most samples. A large set still gets two for each view."""
+    box_noise: tuple[float, float, float] = (0.09, 0.16, 0.32)
+    """Added to the training boxes' own errors before the first stage."""
+    box_noise_range: tuple[float, float] = (0.3, 1.3)
+    """Each sample scales `box_noise` by a uniform factor from this range."""
+    stage_noise: tuple[float, float, float] = START_NOISE
+    """Added between stages, because new photos are fitted less well than the training ones."""
+    stage_noise_tail: float = 0.8
+    """Each sample scales `stage_noise` by a log-normal factor with this sigma, as a few photos are far worse."""
 
 
 class Start(TypedDict):
@@ -33,54 +58,36 @@ class Start(TypedDict):
     networks: list[Network]
 
 
-def part_centres(shapes: Floats, parts: list[list[int]]) -> Floats:
-    """Average each part's points."""
-    return np.stack([shapes[..., part, :].mean(axis=-2) for part in parts], axis=-2)
-
-
-def true_poses(training: TrainingSet, shapes: Floats) -> list[Pose]:
-    """Give the pose that a perfect start would find for each shape."""
-    centres = part_centres(training.reference, training.scheme["parts"])
-    return [find_pose(centres, target) for target in part_centres(shapes, training.scheme["parts"])]
-
-
-def aligned_to_centres(training: TrainingSet, shapes: Floats) -> Floats:
-    """Give the perfect start for each shape."""
-    return np.array([apply_pose(training.reference, *pose) for pose in true_poses(training, shapes)])
-
-
-def draw_starts(training: TrainingSet, views: np.ndarray) -> Floats:
-    """Draw starts such as new photos get: the reference shape, aligned to slightly wrong centres."""
-    return training.jitter(aligned_to_centres(training, training.shapes[views]), *_STAGE_NOISE)
-
-
-def learn_start(training: TrainingSet, box_errors: np.ndarray) -> Start:
+def learn_start(training: TrainingSet, box_errors: np.ndarray, settings: StartSettings) -> Start:
     """Learn to undo `box_errors`, and wider ones. Each is a placed pose as seen from the true one."""
     reference, rng = training.reference, training.rng
-    centres = part_centres(reference, training.scheme["parts"])
+    centres = part_centres(reference, training.scheme.parts)
     low, high = reference.min(axis=0), reference.max(axis=0)
-    steps = (np.arange(_GRID) + 0.5) / _GRID * 1.15 - 0.075
+    steps = (np.arange(settings.grid) + 0.5) / settings.grid * (1 + 2 * settings.overhang) - settings.overhang
     anchors = low + np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2) * (high - low)
 
-    count = int(np.clip(_SAMPLES_A_VIEW * len(training), _FEWEST_SAMPLES, max(_MOST_SAMPLES, 2 * len(training))))
+    fewest, most = settings.sample_limits
+    count = int(np.clip(settings.samples_per_view * len(training), fewest, max(most, 2 * len(training))))
     views = training.draw_views(count)
-    targets = as_complex(part_centres(training.shapes, training.scheme["parts"]))[views]
-    scales, shifts = np.array(true_poses(training, training.shapes))[views].T
+    targets = as_complex(part_centres(training.shapes, training.scheme.parts))[views]
+    scales, shifts = np.array(training.true_poses(training.shapes))[views].T
     growth, offset = rng.choice(box_errors, count).T
     poses = np.array([scales * growth, shifts + scales * offset])
-    noise = np.outer(_BOX_NOISE, rng.uniform(0.3, 1.3, count))
+    noise = np.outer(settings.box_noise, rng.uniform(*settings.box_noise_range, count))
     networks = []
-    for size in _SIZES:
+    for size in settings.sizes:
         scales, shifts = training.jitter_poses(poses[0], poses[1], *noise)
         wanted = as_points((targets - shifts[:, None]) / scales[:, None]) - centres
         descriptors = _describe_all(training, views, anchors, scales, shifts, size)
-        network, moves = fit_network(descriptors, wanted, n_units=_N_UNITS, n_epochs=_EPOCHS, dropout=_DROPOUT, rng=rng)
+        network, moves = fit_network(
+            descriptors, wanted, n_units=settings.n_units, n_epochs=settings.n_epochs, dropout=settings.dropout, rng=rng
+        )
         networks.append(network)
         poses = np.array(
             [_moved(centres, *row) for row in zip(moves.reshape(count, -1), scales, shifts, strict=True)]
         ).T
-        noise = np.outer(_STAGE_NOISE, rng.lognormal(0, _TAIL, count))
-    return Start(centres=centres, anchors=anchors, sizes=list(_SIZES), networks=networks)
+        noise = np.outer(settings.stage_noise, rng.lognormal(0, settings.stage_noise_tail, count))
+    return Start(centres=centres, anchors=anchors, sizes=list(settings.sizes), networks=networks)
 
 
 def _describe_all(

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._core.geometry.pdm import complete_shapes, reference_shape
-from .._core.geometry.procrustes import as_complex, as_points, find_pose, turned
-from .._core.geometry.schemes import Scheme, scheme_of
+from .._core.geometry.procrustes import Pose, apply_pose, as_complex, as_points, find_pose, turned
+from .._core.geometry.schemes import KNOWN_SCHEMES, Scheme, mirror_order, scheme_of
 from .._core.image.sampling import Pyramid, build_pyramid, distorted
 from .._core.jit import Floats, Ints
 from .._faces import Face, name_of, naming, stack_shapes
@@ -21,6 +21,9 @@ _Result = TypeVar("_Result")
 
 REACH = 1.05
 """How far a search can see from the object's centre, in object sizes."""
+
+START_NOISE = (0.015, 0.025, 0.03)
+"""How far off the start is on new photos, as standard deviations of shift, log size and angle."""
 
 _MIRROR = np.diag([-1.0, 1.0])
 
@@ -72,9 +75,33 @@ class TrainingSet:
         """Give the complex scale of each shape's pose."""
         return np.array([find_pose(self.reference, points)[0] for points in shapes])
 
+    def true_poses(self, shapes: Floats) -> list[Pose]:
+        """Give the pose that a perfect start would find for each shape."""
+        centres = part_centres(self.reference, self.scheme.parts)
+        return [find_pose(centres, target) for target in part_centres(shapes, self.scheme.parts)]
+
+    def perfect_starts(self, shapes: Floats) -> Floats:
+        """Give the reference shape in each of those poses."""
+        return np.array([apply_pose(self.reference, *pose) for pose in self.true_poses(shapes)])
+
+    def draw_starts(self, views: Ints) -> Floats:
+        """Draw starts such as new photos get: the reference shape, aligned to slightly wrong centres."""
+        return self.jitter(self.perfect_starts(self.shapes[views]), *START_NOISE)
+
+
+def part_centres(shapes: Floats, parts: list[list[int]]) -> Floats:
+    """Average each part's points."""
+    return np.stack([shapes[..., part, :].mean(axis=-2) for part in parts], axis=-2)
+
 
 def load_training_set(
-    faces: Sequence[Face], resolution: float, rng: np.random.Generator, n_jobs: int | None, verbose: bool | None
+    faces: Sequence[Face],
+    resolution: float,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+    verbose: bool | None,
+    *,
+    scheme: Scheme | str | None = None,
 ) -> TrainingSet:
     """Check the annotated faces, and keep the part of each image that a search at `resolution` pixels can see."""
     indices = [index for index, face in enumerate(faces) if face.landmarks is not None]
@@ -88,7 +115,7 @@ def load_training_set(
     marked = stack_shapes([face.landmarks for face in annotated if face.landmarks is not None], names)
     reference = reference_shape(marked)
     check_point_order(marked, reference, names)
-    shapes, scheme = complete_shapes(marked, reference), scheme_of(reference)
+    shapes, scheme = complete_shapes(marked, reference), scheme_of(reference, scheme)
     upright = _upright(reference, scheme)
 
     def crop(row: int) -> tuple[Pyramid, tuple[int, int]]:
@@ -104,10 +131,11 @@ def load_training_set(
     numbers: dict[Any, int] = {}
     keys = [face if face.subject is None else face.subject for face in annotated]
     subjects = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
-    if scheme["mirror"] is not None:
+    if scheme.mirror_pairs:
+        order = mirror_order(scheme, len(reference))
         pyramids += [distorted(pyramid, _MIRROR) for pyramid in pyramids]
-        shapes = np.ascontiguousarray(np.r_[shapes, shapes[:, scheme["mirror"]] @ _MIRROR])
-        known, subjects = np.r_[known, known[:, scheme["mirror"]]], np.r_[subjects, subjects]
+        shapes = np.ascontiguousarray(np.r_[shapes, shapes[:, order] @ _MIRROR])
+        known, subjects = np.r_[known, known[:, order]], np.r_[subjects, subjects]
         reference = _reference_of_both_sides(shapes, reference)
     sizes = [size for _, size in crops]
     return TrainingSet(annotated, sizes, pyramids, shapes, known, subjects, reference, scheme, rng, n_jobs, verbose)
@@ -115,9 +143,9 @@ def load_training_set(
 
 def _upright(reference: Floats, scheme: Scheme) -> complex:
     """The direction of a face's line of eyes in the reference shape. Any other object is upright as it mostly is."""
-    if scheme["name"] is None:
+    if scheme.name not in KNOWN_SCHEMES:
         return 1 + 0j
-    left, right = (as_complex(reference)[eye].mean() for eye in scheme["parts"][:2])
+    left, right = (as_complex(reference)[eye].mean() for eye in scheme.parts[:2])
     return complex(right - left)
 
 

@@ -28,6 +28,6 @@ def draw_shape(ax: Axes, points: Floats, color: Any, markersize: float = 2.5, li
     scheme = known_scheme(points if like is None else like)
     if scheme is not None:
         gap = np.full((1, 2), np.nan)
-        joined = np.concatenate([part for outline in scheme["outlines"] for part in (points[outline], gap)])
+        joined = np.concatenate([part for outline in scheme.outlines for part in (points[outline], gap)])
         ax.plot(*joined.T, color=color, linewidth=0.8)
     ax.plot(*points.T, "o", color=color, markersize=markersize, markeredgewidth=0)

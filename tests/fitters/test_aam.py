@@ -61,7 +61,7 @@ def test_a_face_drawn_by_the_model_is_recovered_from_a_displaced_start(fitter, p
         start = apply_pose(
             fitter.mean_shape_, scale * (1 + reach * (0.06 + 0.06j)), centre + scale * reach * (0.04 - 0.03j)
         )
-        found = fitter._search(whole_pyramid(drawn), start)
+        found = fitter.search(whole_pyramid(drawn), start)
         assert landmark_error(fit.landmarks, found) < landmark_error(fit.landmarks, start) / 3
 
 

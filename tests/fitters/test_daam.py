@@ -58,9 +58,9 @@ def test_the_published_method_moves_to_clusters_and_adapts_along_a_track():
     assert landmark_error(FEW[-7:], published.predict(FEW[-7:])).mean() < 0.03
 
     (fit,) = published._map([face], lambda fitter, face, fit: fit)
-    follower, distances = published._follower(), []
+    follower, distances = published.make_follower(), []
     for _ in range(3):
-        follower(fit.pyramid, fit.points)
+        follower.search(fit.pyramid, fit.points)
         distances.append(follower._matches[-1].responses.min(axis=(1, 2)).mean())
         follower.learn()
     assert distances[-1] < 0.8 * distances[0]

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 
 from skaam import ASMFitter, CascadeFitter, Face, GivenLandmarks, ProcrustesAligner, load_pretrained
 from skaam._core.geometry.pdm import reference_shape
-from skaam._core.geometry.schemes import KNOWN_SCHEMES, scheme_of
+from skaam._core.geometry.schemes import KNOWN_SCHEMES, mirror_order, scheme_of
 from skaam._locate.annotations import check_point_order
 from skaam.datasets import load_folder, load_imm, load_muct
 from skaam.metrics import landmark_error
@@ -31,7 +31,7 @@ SHUFFLE = np.random.default_rng(0).permutation(68)
         (lambda points: points * np.nan, "has 0 known points"),
         (lambda points: points[:, ::-1], "is a mirror image"),
         (lambda points: (0, 160) + points * (1, -1), "is a mirror image"),
-        (lambda points: points[KNOWN_SCHEMES[68]["mirror"]], "is a mirror image"),
+        (lambda points: points[mirror_order(KNOWN_SCHEMES["ibug68"], 68)], "is a mirror image"),
         (lambda points: points[SHUFFLE], "has its points out of order"),
         (lambda points: points[np.r_[:36, 45, 37:45, 36, 46:68]], "has its points out of order: point (36|45)"),
         (lambda points: 3 * points, "is 160×160 pixels.*another size"),
@@ -69,15 +69,15 @@ def test_real_annotations_pass_the_checks_and_show_their_scheme(folder, load, sc
     reference = reference_shape(shapes)
     check_point_order(shapes, reference, range(len(shapes)))
     found = scheme_of(reference)
-    assert (found["name"], found["mirror"] is not None) == (scheme, mirrored)
+    assert (found.name, bool(found.mirror_pairs)) == (scheme, mirrored)
 
 
 def test_mirror_pairs_are_inferred_only_where_they_are_plain(drawn):
     mean = reference_shape(np.array([face.landmarks for face in drawn[0]]))
-    assert scheme_of(mean[[0, 8, 16, 30, 36, 45]])["mirror"] == [2, 1, 0, 3, 5, 4]
-    assert scheme_of(mean[[0, 8, 14, 30, 36, 45]])["mirror"] is None
-    assert scheme_of(mean[[8, 36, 45]])["mirror"] is None
-    assert scheme_of(np.random.default_rng(0).normal(size=(68, 2)))["name"] is None
+    assert scheme_of(mean[[0, 8, 16, 30, 36, 45]]).mirror_pairs == [[0, 2], [4, 5]]
+    assert scheme_of(mean[[0, 8, 14, 30, 36, 45]]).mirror_pairs == []
+    assert scheme_of(mean[[8, 36, 45]]).mirror_pairs == []
+    assert scheme_of(np.random.default_rng(0).normal(size=(68, 2))).name is None
 
 
 @pytest.mark.parametrize(

@@ -143,8 +143,8 @@ def test_each_asm_parameter_takes_effect(change, trained, drawn):
 
 
 def test_with_memory_a_grid_over_later_steps_trains_the_fitter_once_a_fold(drawn, tmp_path, monkeypatch):
-    fits, train = [], skaam.ASMFitter._train
-    monkeypatch.setattr(skaam.ASMFitter, "_train", lambda *arguments: fits.append(train(*arguments)))
+    fits, train = [], skaam.ASMFitter.train
+    monkeypatch.setattr(skaam.ASMFitter, "train", lambda *arguments: fits.append(train(*arguments)))
     pipe = make_pipeline(skaam.ASMFitter(), ProcrustesAligner(), ShapePCA(), SVC(), memory=str(tmp_path))
     search = GridSearchCV(
         pipe, {"shapepca__f_v": [0.9, 0.98], "svc__C": [1, 10]}, cv=2, refit=False, error_score="raise"

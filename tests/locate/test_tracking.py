@@ -123,7 +123,7 @@ def test_the_daam_adapts_only_to_confident_matches_and_only_in_its_own_track(mon
         with monkeypatch.context() as patch:
             track = fitter.track(frames)
             next(track)
-            patch.setattr(type(fitter), "_confidence", lambda *_: 0.3)
+            patch.setattr("skaam._locate.locator.Locator.confidence", lambda *_: 0.3)
             return points_of(track)
 
     fixed = doubtful_track()

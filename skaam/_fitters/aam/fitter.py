@@ -1,12 +1,13 @@
 """The active appearance model."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from sklearn.utils import Bunch
 
 from ..._core.geometry.pdm import decompose, fit_shape_model
+from ..._core.geometry.schemes import Scheme
 from ..._core.image.sampling import Pyramid
 from ..._core.image.texture import draw_texture, find_lighting
 from ..._core.jit import Floats, Grey
@@ -16,10 +17,12 @@ from ..._core.search.template import pack, place_vertices, read_levels
 from ..._estimator import check_choice, check_fraction
 from ..._faces import Face, FaceLike, as_faces, public
 from ..._images import image_size
+from ..._locate.locator import Failure, Locator
 from ..._locate.placement import Detector
+from ..._locate.selection import Fit
 from ..._locate.training import TrainingSet
 from ..._parallel import single_threaded_blas
-from ..base import Fit, Fitter
+from ..base import Fitter
 from .training import Plan, learn_grey_model, learn_level
 
 _PLANS = {
@@ -56,8 +59,7 @@ class AAMFitter(Fitter):
 
     Attributes
     ----------
-    mean_shape_ : array of shape (k, 2)
-        The mean shape, centred, with a longer side of 1.
+    {shared attributes}
     shape_model_ : dict
         The `mean`, `modes` and `variances` of the shapes.
 
@@ -73,13 +75,14 @@ class AAMFitter(Fitter):
     (160, 160)
     """
 
-    _RESOLUTION = _PLANS["gradient"][-1].size
+    resolution = _PLANS["gradient"][-1].size
 
     def __init__(
         self,
         f_v: float = 0.998,
         features: str = "gradient",
         *,
+        scheme: Scheme | str | None = None,
         detector: Detector = "auto",
         on_failure: str = "raise",
         n_jobs: int | None = None,
@@ -87,16 +90,26 @@ class AAMFitter(Fitter):
         verbose: bool | None = None,
     ) -> None:
         super().__init__(
-            detector=detector, on_failure=on_failure, n_jobs=n_jobs, random_state=random_state, verbose=verbose
+            scheme=scheme,
+            detector=detector,
+            on_failure=on_failure,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
         )
         self.f_v = f_v
         self.features = features
 
-    def _check_parameters(self) -> None:
+    def _migrate(self, state: dict[str, Any], version: int) -> None:
+        super()._migrate(state, version)
+        if version < 2 and "confidence_" in state:
+            state["resolution_"] = 150.0
+
+    def check_parameters(self) -> None:
         check_fraction("f_v", self.f_v)
         check_choice("features", self.features, *_PLANS)
 
-    def _train(self, training: TrainingSet) -> None:
+    def train(self, training: TrainingSet) -> None:
         self.shape_model_ = fit_shape_model(training.shapes, training.reference, self.f_v, _MAX_SHAPE_MODES)
         self.levels_ = [
             learn_level(training, self.shape_model_, plan, self.features == "gradient", self.f_v)
@@ -104,7 +117,7 @@ class AAMFitter(Fitter):
         ]
         self.grey_model_ = learn_grey_model(training, self.f_v)
 
-    def _descents(self, pyramid: Pyramid, start: Floats) -> list[Descent]:
+    def _traced_search(self, pyramid: Pyramid, start: Floats) -> tuple[Floats, list[Descent]]:
         """Try the coarsest level from each start, and refine the cheapest result."""
         model = self.shape_model_
         steps = np.zeros((len(_STARTS), N_POSE + len(model["modes"])))
@@ -112,7 +125,8 @@ class AAMFitter(Fitter):
         starts = [take_step(model["mean"], model["modes"], start, step) for step in steps]
         tries = [descend(self.levels_[0], model, pyramid, points) for points in starts]
         best = min(tries, key=lambda descent: descent.costs[-1])
-        return [best, *self._refinements(pyramid, best.path[-1], self.levels_[1:])]
+        descents = [best, *self._refinements(pyramid, best.path[-1], self.levels_[1:])]
+        return descents[-1].path[-1].copy(), descents
 
     def _refinements(self, pyramid: Pyramid, points: Floats, levels: list[Level]) -> list[Descent]:
         descents: list[Descent] = []
@@ -121,11 +135,11 @@ class AAMFitter(Fitter):
             points = descents[-1].path[-1]
         return descents
 
-    def _search(self, pyramid: Pyramid, start: Floats) -> Floats:
-        return self._descents(pyramid, start)[-1].path[-1].copy()
+    def search(self, pyramid: Pyramid, start: Floats) -> Floats:
+        return self._traced_search(pyramid, start)[0]
 
-    def _follower(self) -> Callable[[Pyramid, Floats], Floats]:
-        return lambda pyramid, points: self._refinements(pyramid, points, self.levels_[2::2])[-1].path[-1].copy()
+    def follow(self, pyramid: Pyramid, points: Floats) -> Floats:
+        return self._refinements(pyramid, points, self.levels_[2::2])[-1].path[-1].copy()
 
     def explain(self, X: Iterable[FaceLike]) -> list[Bunch | None]:
         """Search as `predict` does, and tell how each search went and what the model made of the face.
@@ -148,7 +162,7 @@ class AAMFitter(Fitter):
                 The grey-level model's closest face, drawn on black where the face lies in the image.
         """
         with single_threaded_blas():
-            return self._map(as_faces(X), _explanation)
+            return self._map(as_faces(X), self._explanation, search=self._traced_search)
 
     def _reconstruction(self, pyramid: Pyramid, points: Floats, width: int, height: int) -> Grey:
         template, textures = self.grey_model_["template"], self.grey_model_["textures"]
@@ -158,17 +172,16 @@ class AAMFitter(Fitter):
         closest = reconstruct(textures, b) * (gain if np.isfinite(gain) else 0.0) + offset
         return draw_texture(closest, template["mesh"], place_vertices(pack(template), points), height, width)
 
-
-def _explanation(fitter: AAMFitter, face: Face, fit: Fit | str) -> Bunch | None:
-    if isinstance(fit, str) or face.image is None:
-        return None
-    paths, costs, appearances = zip(*fitter._descents(fit.pyramid, fit.start), strict=True)
-    return Bunch(
-        landmarks=fit.points,
-        shape_parameters=decompose(fitter.shape_model_["mean"], fitter.shape_model_["modes"], fit.points)[2],
-        appearance_parameters=appearances[-1],
-        path=np.concatenate(paths),
-        costs=np.concatenate(costs),
-        levels=np.repeat(np.arange(len(costs)), [len(part) for part in costs]),
-        reconstruction=fitter._reconstruction(fit.pyramid, fit.points, *image_size(face.image)),
-    )
+    def _explanation(self, locator: Locator, face: Face, fit: Fit | Failure) -> Bunch | None:
+        if isinstance(fit, Failure) or face.image is None:
+            return None
+        paths, costs, appearances = zip(*fit.trace, strict=True)
+        return Bunch(
+            landmarks=fit.points,
+            shape_parameters=decompose(self.shape_model_["mean"], self.shape_model_["modes"], fit.points)[2],
+            appearance_parameters=appearances[-1],
+            path=np.concatenate(paths),
+            costs=np.concatenate(costs),
+            levels=np.repeat(np.arange(len(costs)), [len(part) for part in costs]),
+            reconstruction=self._reconstruction(fit.pyramid, fit.points, *image_size(face.image)),
+        )

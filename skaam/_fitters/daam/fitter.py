@@ -7,16 +7,19 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from ..._core.geometry.pdm import fit_shape_model, to_model_frame
+from ..._core.geometry.schemes import Scheme
 from ..._core.image.sampling import Pyramid
 from ..._core.jit import Floats
 from ..._core.search.modes import cluster_responses, find_modes
 from ..._estimator import check_choice, check_count, check_fraction
 from ..._faces import Face, FaceLike, as_faces, public
+from ..._locate.locator import Failure, Locator
 from ..._locate.placement import Detector
+from ..._locate.selection import Fit
 from ..._locate.training import TrainingSet
-from ..base import Fit, Fitter
+from ..base import Fitter
 from .metrics import METRICS, SIZES
-from .search import Follower, Match, Search, landmark_weights, match_levels
+from .search import AdaptingFollower, Match, Search, landmark_weights, match_levels
 
 _PATCH_SIZES = (5, 41)
 _MAX_RADIUS = 20
@@ -54,8 +57,7 @@ class DAAMFitter(Fitter):
 
     Attributes
     ----------
-    mean_shape_ : array of shape (k, 2)
-        The mean shape, centred, with a longer side of 1.
+    {shared attributes}
     shape_model_ : dict
         The `mean`, `modes` and `variances` of the shapes.
 
@@ -69,7 +71,7 @@ class DAAMFitter(Fitter):
     ((7, 68, 2), (7, 68))
     """
 
-    _RESOLUTION = SIZES[-1]
+    resolution = SIZES[-1]
 
     def __init__(
         self,
@@ -82,6 +84,7 @@ class DAAMFitter(Fitter):
         weighting: str | None = "squared",
         shape_prior: bool = True,
         temporal_update: bool = True,
+        scheme: Scheme | str | None = None,
         detector: Detector = "auto",
         on_failure: str = "raise",
         n_jobs: int | None = None,
@@ -89,7 +92,12 @@ class DAAMFitter(Fitter):
         verbose: bool | None = None,
     ) -> None:
         super().__init__(
-            detector=detector, on_failure=on_failure, n_jobs=n_jobs, random_state=random_state, verbose=verbose
+            scheme=scheme,
+            detector=detector,
+            on_failure=on_failure,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
         )
         self.f_v = f_v
         self.patch_size = patch_size
@@ -100,7 +108,12 @@ class DAAMFitter(Fitter):
         self.shape_prior = shape_prior
         self.temporal_update = temporal_update
 
-    def _check_parameters(self) -> None:
+    def _migrate(self, state: dict[str, Any], version: int) -> None:
+        super()._migrate(state, version)
+        if version < 2 and "confidence_" in state:
+            state["resolution_"] = 96.0
+
+    def check_parameters(self) -> None:
         check_fraction("f_v", self.f_v)
         check_count("patch_size", self.patch_size, *_PATCH_SIZES)
         check_count("search_radius", self.search_radius, 1, _MAX_RADIUS)
@@ -110,7 +123,7 @@ class DAAMFitter(Fitter):
         check_choice("shape_prior", self.shape_prior, True, False)
         check_choice("temporal_update", self.temporal_update, True, False)
 
-    def _train(self, training: TrainingSet) -> None:
+    def train(self, training: TrainingSet) -> None:
         self.shape_model_ = fit_shape_model(training.shapes, training.reference, self.f_v)
         aligned = to_model_frame(training.shapes, training.reference)
         x, y = (aligned - aligned.mean(axis=0)).T
@@ -127,14 +140,15 @@ class DAAMFitter(Fitter):
             levels=[metric.learn(training, size) for size in metric.sizes],
         )
 
-    def _matches(self, pyramid: Pyramid, start: Floats) -> list[Match]:
-        return match_levels(self.search_, self.shape_model_, self.search_["levels"], pyramid, start)
+    def _traced_search(self, pyramid: Pyramid, start: Floats) -> tuple[Floats, list[Match]]:
+        matches = match_levels(self.search_, self.shape_model_, self.search_["levels"], pyramid, start)
+        return matches[-1].points, matches
 
-    def _search(self, pyramid: Pyramid, start: Floats) -> Floats:
-        return self._matches(pyramid, start)[-1].points
+    def search(self, pyramid: Pyramid, start: Floats) -> Floats:
+        return self._traced_search(pyramid, start)[0]
 
-    def _follower(self) -> Follower:
-        return Follower(self.search_, self.shape_model_)
+    def make_follower(self) -> AdaptingFollower:
+        return AdaptingFollower(self.search_, self.shape_model_)
 
     def landmark_weights(self, X: Iterable[FaceLike]) -> Floats:
         """Give how well each found point matches its model, from 0 to 1, as `(n, k)`.
@@ -142,7 +156,8 @@ class DAAMFitter(Fitter):
         A weight is exp(−ρ² / 2σ²): about 0.55 for a visible point, and 0.2 for a hidden or misplaced one.
         A face that was not found has NaN.
         """
-        return np.array(self._map(as_faces(X), _weights)).reshape(-1, len(self.mean_shape_))
+        weights = self._map(as_faces(X), self._weights, search=self._traced_search)
+        return np.array(weights).reshape(-1, len(self.mean_shape_))
 
     def response_maps(self, face: FaceLike, level: int = -1) -> Bunch:
         """Give what the search of one face saw in one base frame.
@@ -164,9 +179,11 @@ class DAAMFitter(Fitter):
             `start`, `targets` and `points`, `(k, 2)`, are the shape before this level, where each point wanted to go,
             and the shape after it.
         """
-        (fit,) = self._map(as_faces([face]), lambda fitter, face, fit: fit, "raise")
+        (fit,) = self._map(
+            as_faces([face]), lambda locator, face, fit: fit, on_failure="raise", search=self._traced_search
+        )
         assert isinstance(fit, Fit)
-        matches = self._matches(fit.pyramid, fit.start)
+        matches = fit.trace
         check_count("level", level, -len(matches), len(matches) - 1)
         match = matches[level]
         rim = (len(match.frame.pixels) - match.frame.maps.shape[1]) / 2
@@ -183,8 +200,7 @@ class DAAMFitter(Fitter):
             points=match.found + rim,
         )
 
-
-def _weights(fitter: DAAMFitter, face: Face, fit: Fit | str) -> Floats:
-    if isinstance(fit, str):
-        return np.full(len(fitter.mean_shape_), np.nan)
-    return landmark_weights(fitter.search_["levels"], fitter._matches(fit.pyramid, fit.start))
+    def _weights(self, locator: Locator, face: Face, fit: Fit | Failure) -> Floats:
+        if isinstance(fit, Failure):
+            return np.full(len(self.mean_shape_), np.nan)
+        return landmark_weights(self.search_["levels"], fit.trace)

@@ -97,7 +97,7 @@ def landmark_weights(levels: list[Level], matches: list[Match]) -> Floats:
     return np.exp(-0.5 * np.mean(np.square(ratios), axis=0))
 
 
-class Follower:
+class AdaptingFollower:
     """The search along one track, with its own copy of the model covariances."""
 
     def __init__(self, search: Search, shapes: Subspace) -> None:
@@ -107,7 +107,7 @@ class Follower:
         self._recent: list[deque[Any]] = [deque(maxlen=_RECENT_FRAMES) for _ in self._levels]
         self._matches: list[Match] = []
 
-    def __call__(self, pyramid: Pyramid, start: Floats) -> Floats:
+    def search(self, pyramid: Pyramid, start: Floats) -> Floats:
         self._matches = match_levels(self._search, self._shapes, self._levels, pyramid, start)
         return self._matches[-1].points
 
