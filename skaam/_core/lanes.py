@@ -2,6 +2,7 @@
 
 numba vectorises long loops but not the eight orientations of one pixel, so this gives it a vector type.
 It has `+ - * /`, also with scalars. LLVM maps it to whatever registers the processor has.
+`python -m benchmarks.lanes` measures what it gains over plain loops, and docs/architecture.md has the figures.
 """
 
 import operator
@@ -9,7 +10,6 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -85,21 +85,25 @@ def _load(_: Any, array: Any, index: Any) -> Any:
 @intrinsic
 def _load_halves(_: Any, array: Any, index: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        words = builder.load(_address(context, builder, signature, args), align=1)
+        start = context.cast(builder, args[1], index, types.intp)
+        halves = builder.load(_pointer(context, builder, array, args[0], start, 2 * WIDTH), align=1)
+        words = builder.bitcast(halves, ir.VectorType(ir.IntType(32), WIDTH))
         low, high = builder.shl(words, words.type([16] * WIDTH)), builder.and_(words, words.type([-(1 << 16)] * WIDTH))
-        return context.make_tuple(
-            builder, signature.return_type, [builder.bitcast(half, _VECTOR) for half in (low, high)]
-        )
+        pair = [builder.bitcast(half, _VECTOR) for half in (low, high)]
+        return context.make_tuple(builder, signature.return_type, pair[:: 1 if sys.byteorder == "little" else -1])
 
-    fits = array.layout == "C" and array.dtype == types.uint32
+    fits = array.layout == "C" and array.dtype == types.uint16
     return (types.UniTuple(_LANES, 2)(array, index), build) if fits else None
 
 
-def pack_halves(values: np.ndarray) -> np.ndarray:
-    """Round to 16-bit floats (bfloat16), and pack each 16 of the last axis into 8 words, for `load_halves`."""
-    halves = (np.ascontiguousarray(values, np.float32).view(np.uint32) + 0x8000) >> 16
-    halves = halves.reshape(*values.shape[:-1], -1, 2, WIDTH)
-    return (halves[..., 0, :] | halves[..., 1, :] << 16).reshape(*values.shape[:-1], -1)
+@intrinsic
+def _interleave(_: Any, even: Any, odd: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        order = [lane // 2 + lane % 2 * WIDTH for lane in range(2 * WIDTH)]
+        masks = [ir.VectorType(ir.IntType(32), WIDTH)(part) for part in (order[:WIDTH], order[WIDTH:])]
+        return context.make_tuple(builder, signature.return_type, [builder.shuffle_vector(*args, m) for m in masks])
+
+    return types.UniTuple(_LANES, 2)(_LANES, _LANES), build
 
 
 @intrinsic
@@ -231,7 +235,9 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
 load: Callable[[Any, int], Any] = _load
 """`load(array, i)`: the elements from flat index `i` of a C-ordered float32, int8 or int16 array."""
 load_halves: Callable[[Any, int], Any] = _load_halves
-"""`load_halves(array, i)`: two vectors, from the words of `pack_halves` at flat index `i`."""
+"""`load_halves(array, i)`: the even and the odd ones of 16 bfloat16 values, from flat index `i` of a uint16 array."""
+interleave: Callable[[Any, Any], Any] = _interleave
+"""`interleave(even, odd)`: the first eight and the last eight of the values, in turn from each."""
 store: Callable[[Any, int, Any], None] = _store
 """`store(array, i, lanes)`: write them from flat index `i`."""
 splat: Callable[[Any], Any] = _splat

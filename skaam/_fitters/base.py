@@ -29,6 +29,7 @@ from .._parallel import map_faces, single_threaded_blas
 from ..metrics import landmark_error
 from .parameters import check_shared_parameters, with_shared_docs
 from .records import RecordStep
+from .saved_networks import convert_networks
 
 _Result = TypeVar("_Result")
 _Report = Callable[[Locator, Face, Fit | Failure], _Result]
@@ -405,6 +406,8 @@ class Fitter(RecordStep, ABC):
         return map_faces(task, jobs, n_jobs=self.n_jobs, verbose=self.verbose, label="Searching")
 
     def _migrate(self, state: dict[str, Any], version: int) -> None:
+        if version < 2 and "confidence_" in state:
+            convert_networks(state)
         if version < 2 and "scheme_" in state:
             old = state["scheme_"]
             state["scheme_"] = {

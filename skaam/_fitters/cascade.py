@@ -9,7 +9,8 @@ from .._core.geometry.schemes import Scheme, spread_points
 from .._core.image.gradients import N_ORIENTATIONS, describe_points, upright_maps
 from .._core.image.sampling import Pyramid, distorted
 from .._core.jit import Floats, Floats2, Ints, Ints1, Singles, Singles1, Singles3, kernel
-from .._core.learning.network import Network, Words2, Words4, apply_network, compact, fit_network, weights_of
+from .._core.learning.network import Halves2, Halves3, Network, apply_network, compact, weights_of
+from .._core.learning.network_training import fit_network
 from .._estimator import check_positive
 from .._faces import public
 from .._locate.placement import Detector
@@ -221,9 +222,9 @@ def _step(
     points: Floats2,
     chosen: Ints1,
     spacing: float,
-    local: Words4,
+    local: Halves3,
     local_biases: Singles1,
-    joint: Words2,
+    joint: Halves2,
     joint_biases: Singles1,
 ) -> Floats:
     descriptors, deviation = _inputs(maps, step, origin, reference, points, chosen, spacing)

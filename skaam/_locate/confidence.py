@@ -18,7 +18,8 @@ from .._core.geometry.schemes import spread_points
 from .._core.image.gradients import N_ORIENTATIONS, describe_upright
 from .._core.image.sampling import Pyramid, build_pyramid
 from .._core.jit import Floats, Floats2, Ints, Ints1, Singles, kernel
-from .._core.learning.network import Network, apply_network, apply_to_compact, compact, fit_network, weights_of
+from .._core.learning.network import Network, apply_network, apply_to_compact, compact, weights_of
+from .._core.learning.network_training import fit_network
 from .start import Start, find_start
 from .training import TrainingSet
 

@@ -12,7 +12,8 @@ from .._core.geometry.procrustes import Pose, apply_pose, as_complex, as_points,
 from .._core.image.gradients import N_ORIENTATIONS, describe_upright
 from .._core.image.sampling import Pyramid
 from .._core.jit import Floats, Floats2, Singles, Singles1, brief_kernel, kernel
-from .._core.learning.network import Network, Words2, Words4, apply_network, compact, fit_network, weights_of
+from .._core.learning.network import Halves2, Halves3, Network, apply_network, compact, weights_of
+from .._core.learning.network_training import fit_network
 from .training import START_NOISE, TrainingSet, part_centres
 
 # Saved models depend on these three.
@@ -114,9 +115,9 @@ def _step(
     scale: complex,
     shift: complex,
     size: float,
-    local: Words4,
+    local: Halves3,
     local_biases: Singles1,
-    joint: Words2,
+    joint: Halves2,
     joint_biases: Singles1,
 ) -> Pose:
     descriptors, no_extra = _describe(pyramid, anchors, scale, shift, size), local_biases[:0]

@@ -6,7 +6,6 @@ from scipy.spatial.distance import mahalanobis
 
 from skaam._core.image.gradients import describe_points, orientation_maps
 from skaam._core.image.sampling import build_pyramid, distorted, sample_frame, sample_points
-from skaam._core.learning.network import apply_network, compact, fit_network, weights_of
 from skaam._core.search.profiles import damped_offsets, fit_profiles, posterior_offsets, profile_costs
 
 RNG = np.random.default_rng(0)
@@ -52,20 +51,6 @@ def test_descriptors_follow_their_definition():
     rows, columns, orientations = np.meshgrid([25.8, 30.8, 35.8], [35.3, 40.3, 45.3], range(8), indexing="ij")
     cells = map_coordinates(expected, [(rows - 1.5) / 2, (columns - 1.5) / 2, orientations], order=1).ravel()
     assert_allclose(found[0], np.sqrt(cells / cells.sum()), rtol=3e-3)
-
-
-def test_a_network_learns_a_rule_that_no_linear_map_can_and_ignores_unknown_targets():
-    rng = np.random.default_rng(0)
-    descriptors, extra = (
-        rng.uniform(0, 0.3, (3000, 2, 8)).astype(np.float32),
-        rng.normal(size=(3000, 1)).astype(np.float32),
-    )
-    rule = np.stack([np.abs(descriptors[..., 0] - 0.15), descriptors[:, ::-1, 1] + 0.02 * extra], axis=-1)
-    known = rng.random((3000, 2)) < 0.4
-    options = {"n_units": 16, "n_epochs": 60, "dropout": 0.0, "rng": rng, "extra": extra, "known": known}
-    network, _ = fit_network(compact(descriptors), np.where(known[..., None], rule, 0.0), **options)
-    found = [apply_network(*row, *weights_of(network))[:4] for row in zip(descriptors, extra, strict=True)]
-    assert (np.abs(found - rule.reshape(-1, 4)).mean(axis=0) < 0.2 * rule.reshape(-1, 4).std(axis=0)).all()
 
 
 def test_a_profiles_cost_is_its_mahalanobis_distance_under_a_shrunk_covariance():
