@@ -1,6 +1,8 @@
 """Cascaded regression."""
 
-from typing import Any, NamedTuple, TypedDict
+from dataclasses import dataclass
+from itertools import chain, repeat
+from typing import Any, ClassVar, TypedDict
 
 import numpy as np
 
@@ -17,22 +19,56 @@ from .._locate.placement import Detector
 from .._locate.training import TrainingSet
 from .base import Fitter
 
+# Saved models depend on these two.
+_CELLS = 4  # along each side of a descriptor
+_SIGMA = 2.0  # the blur of the gradients, in a frame's pixels
 
-class _Plan(NamedTuple):
-    size: float  # of the object in the frame, in pixels
-    spacings: tuple[float, ...]  # between a descriptor's cells, in each stage that uses the frame
+
+@dataclass(frozen=True)
+class Plan:
+    """One level of a cascade: a frame, and the stages that share it."""
+
+    size: float
+    """The object's size in the frame, in pixels."""
+    spacings: tuple[float, ...]
+    """For each stage, the distance between a descriptor's cells, in the frame's pixels."""
     most_points: int
-    with_jaw: bool
+    """How many well-spread points are described. Every stage moves all the points."""
+    with_jaw: bool = True
+    """Whether the scheme's jaw points may be among them."""
 
 
-_PLANS = (_Plan(48, (5,), 24, True), _Plan(72, (5, 3.5), 44, True), _Plan(128, (4.5, 3), 44, False))
-_CELLS, _SIGMA = 4, 2.0
-_SAMPLES_A_VIEW, _FEWEST_SAMPLES, _MOST_SAMPLES = 12, 1500, 20000
-_N_UNITS, _EPOCHS, _DROPOUT = 16, 3, 0.25
-_STRETCH = 0.06  # of the images, as the standard deviation of an affine map's entries
-_START_NOISE = (0.015, 0.03, 0.035)
-_FEW_VIEWS = 300
-_ERRORS_LEFT = (0.5, 0.38, 0.33, 0.3, 0.0)  # of the start's, at least, on entering each later stage
+@dataclass(frozen=True)
+class CascadeSettings:
+    """How a cascade is trained. A trained one holds all that its search needs, and reads none of this."""
+
+    plans: tuple[Plan, ...] = (Plan(48, (5,), 24), Plan(72, (5, 3.5), 44), Plan(128, (4.5, 3), 44, with_jaw=False))
+    """The levels, from coarse to fine."""
+    n_units: int = 16
+    """Hidden units for each described point, in multiples of 16."""
+    n_epochs: float = 3
+    """Passes over the samples in each stage."""
+    dropout: float = 0.25
+    """The share of points that each training step hides, so that the others learn to make up for them."""
+    samples_per_view: int = 12
+    """Perturbed starts for each training view, within `sample_limits`."""
+    sample_limits: tuple[int, int] = (1500, 20000)
+    """The fewest and the most samples, before `effort` scales their number."""
+    stretch: tuple[float, float] = (0.06, 0.024)
+    """Each sample's image is stretched and sheared by an affine map with these standard deviations."""
+    start_noise: tuple[float, float, float] = (0.015, 0.03, 0.035)
+    """The standard deviations of a start's shift (in object sizes), log size and angle."""
+    start_noise_tail: float = 0.5
+    """Each sample scales `start_noise` by a log-normal factor with this sigma, as a few starts are far worse."""
+    error_floors: tuple[float, ...] = (0.5, 0.38, 0.33, 0.3)
+    """The least mean residual on entering each later stage, as a share of the start's. The last value repeats.
+
+    A stage fits its training images better than new ones, so smaller residuals are scaled up to this.
+    """
+    swapped_shares: tuple[float, float] = (0.5, 0.85)
+    """The share of samples that swap residuals between stages: in a very large set, and in a small one."""
+    few_views: int = 300
+    """Up to this many training views a set is small: a stage overfits it more, so more residuals are swapped."""
 
 
 class Stage(TypedDict):
@@ -40,7 +76,7 @@ class Stage(TypedDict):
     network: Network
 
 
-class Level(TypedDict):
+class Frame(TypedDict):
     size: float
     points: Ints  # those that are described; every stage moves them all
     stages: list[Stage]
@@ -72,7 +108,7 @@ class CascadeFitter(Fitter):
     (7, 68, 2)
     """
 
-    resolution = _PLANS[-1].size
+    settings: ClassVar[CascadeSettings] = CascadeSettings()
 
     def __init__(
         self,
@@ -95,6 +131,11 @@ class CascadeFitter(Fitter):
         )
         self.effort = effort
 
+    @property
+    def resolution(self) -> float:
+        """The object's size, in pixels, in the finest frame."""
+        return max(plan.size for plan in self.settings.plans)
+
     def _migrate(self, state: dict[str, Any], version: int) -> None:
         super()._migrate(state, version)
         if version < 2 and "confidence_" in state:
@@ -104,18 +145,20 @@ class CascadeFitter(Fitter):
         check_positive("effort", self.effort, 100)
 
     def train(self, training: TrainingSet) -> None:
-        count = np.clip(_SAMPLES_A_VIEW * len(training), _FEWEST_SAMPLES, _MOST_SAMPLES) * self.effort
-        samples = _Samples(training, max(int(count), 100))
-        floors = iter(samples.mean_error() * np.array(_ERRORS_LEFT))
-        self.levels_: list[Level] = []
-        for plan in _PLANS:
+        settings = self.settings
+        count = np.clip(settings.samples_per_view * len(training), *settings.sample_limits) * self.effort
+        samples = _Samples(training, settings, max(int(count), 100))
+        floors = chain(settings.error_floors, repeat(settings.error_floors[-1]))
+        start_error = samples.mean_error()
+        self.levels_: list[Frame] = []
+        for plan in settings.plans:
             candidates = np.setdiff1d(np.arange(len(training.reference)), [] if plan.with_jaw else training.scheme.jaw)
             points = candidates[spread_points(training.reference[candidates], plan.most_points)]
-            self.levels_.append(Level(size=float(plan.size), points=points, stages=[]))
+            self.levels_.append(Frame(size=float(plan.size), points=points, stages=[]))
             for spacing in plan.spacings:
                 network = samples.learn_stage(plan, points, spacing)
                 self.levels_[-1]["stages"].append(Stage(spacing=float(spacing), network=network))
-                samples.renew_errors(next(floors))
+                samples.renew_errors(next(floors) * start_error)
 
     def follow(self, pyramid: Pyramid, points: Floats) -> Floats:
         # Fed its own output again and again, a regression drifts. The whole search is quick enough to begin afresh.
@@ -137,14 +180,14 @@ class CascadeFitter(Fitter):
 class _Samples:
     """Stretched views of the training faces, each with the points that the cascade has reached so far."""
 
-    def __init__(self, training: TrainingSet, count: int) -> None:
-        self.training, rng = training, training.rng
+    def __init__(self, training: TrainingSet, settings: CascadeSettings, count: int) -> None:
+        self.training, self.settings, rng = training, settings, training.rng
         views = training.draw_views(count)
-        stretches = np.eye(2) + _STRETCH * rng.standard_normal((count, 2, 2)) * [[1, 0.4], [0.4, 1]]
+        stretches = np.eye(2) + rng.standard_normal((count, 2, 2)) * [settings.stretch, settings.stretch[::-1]]
         self.pyramids = [distorted(training.pyramids[v], stretch) for v, stretch in zip(views, stretches, strict=True)]
         self.truth, self.known = training.shapes[views] @ stretches.transpose(0, 2, 1), training.known[views]
-        badness = np.exp(rng.normal(0, 0.5, count))  # a few starts are far worse than most
-        self.points = training.jitter(training.perfect_starts(self.truth), *np.outer(_START_NOISE, badness))
+        badness = rng.lognormal(0, settings.start_noise_tail, count)
+        self.points = training.jitter(training.perfect_starts(self.truth), *np.outer(settings.start_noise, badness))
 
     def _scales(self) -> np.ndarray:
         return self.training.scales(self.points)[:, None]
@@ -155,7 +198,7 @@ class _Samples:
     def mean_error(self) -> float:
         return float(np.abs(self._errors()).mean())
 
-    def learn_stage(self, plan: _Plan, chosen: Ints, spacing: float) -> Network:
+    def learn_stage(self, plan: Plan, chosen: Ints, spacing: float) -> Network:
         reference, count = self.training.reference, len(self.points)
         descriptors = np.empty((count, len(chosen), _CELLS**2 * N_ORIENTATIONS), np.int8)
         deviations = np.empty((count, reference.size), np.float32)
@@ -170,9 +213,9 @@ class _Samples:
         network, moves = fit_network(
             descriptors,
             wanted,
-            n_units=_N_UNITS,
-            n_epochs=_EPOCHS,
-            dropout=_DROPOUT,
+            n_units=self.settings.n_units,
+            n_epochs=self.settings.n_epochs,
+            dropout=self.settings.dropout,
             rng=rng,
             extra=deviations,
             known=self.known,
@@ -183,7 +226,7 @@ class _Samples:
     def renew_errors(self, least: float) -> None:
         """Give the next stage errors such as new faces have: a stage fits its own training faces too well."""
         rng, errors = self.training.rng, self._errors()
-        swapped = 0.5 + 0.35 * min(_FEW_VIEWS / len(self.training), 1)  # the fewer the faces, the better it knows them
+        swapped = np.interp(self.settings.few_views / len(self.training), (0, 1), self.settings.swapped_shares)
         errors = np.where(rng.random((len(errors), 1)) < swapped, rng.permutation(errors), errors)
         errors *= max(1.0, least / (np.abs(errors).mean() + 1e-12))
         self.points = self.truth + as_points(errors * self._scales())
