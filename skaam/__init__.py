@@ -11,9 +11,11 @@ __version__ = "0.1.0"
 _HOMES = {
     **dict(sorted(_FITTERS.values())),
     "AppearancePCA": "_features.appearance",
+    "ExpressionPipeline": "_pipeline",
     "Face": "_faces",
     "FittedFace": "_faces",
     "Fitter": "_fitters.base",
+    "FrozenFitter": "_fitters.frozen",
     "GivenLandmarks": "_fitters.given",
     "NeutralDifference": "_features.neutral",
     "ProcrustesAligner": "_features.shape",
@@ -49,7 +51,9 @@ if TYPE_CHECKING:
     from ._fitters.base import Fitter as Fitter
     from ._fitters.cascade import CascadeFitter as CascadeFitter
     from ._fitters.daam.fitter import DAAMFitter as DAAMFitter
+    from ._fitters.frozen import FrozenFitter as FrozenFitter
     from ._fitters.given import GivenLandmarks as GivenLandmarks
+    from ._pipeline import ExpressionPipeline as ExpressionPipeline
     from ._pretrained import load_pretrained as load_pretrained
     from ._recipes import make_expression_pipeline as make_expression_pipeline
 

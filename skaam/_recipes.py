@@ -6,25 +6,29 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 
 import skaam
 
+from ._estimator import check_choice
 from ._faces import public
+from ._features.appearance import AppearancePCA
 from ._features.descriptor import TextureDescriptor
 from ._features.neutral import NeutralDifference
-from ._features.shape import ProcrustesAligner
+from ._features.shape import ProcrustesAligner, ShapePCA
 from ._features.texture import TextureNormalizer
+from ._pipeline import ExpressionPipeline
 from .classification import BlockScaler, CalibratedSVC
 
 DEFAULT_FEATURES = "gradient+shape"
 CHANGE = "_change"
+CLASSIFIERS = {"svc": CalibratedSVC}
 
 _DESCRIPTORS = ("gradient", "gabor", "haar")
-_BLOCKS = (*_DESCRIPTORS, "shape", "texture")
+BLOCKS = (*_DESCRIPTORS, "shape", "shape_pca", "texture", "appearance")
 _SHAPE_BESIDE_DESCRIPTORS = 0.3
 
 
 @public
 def make_expression_pipeline(
-    fitter: Any = None, *, features: str = DEFAULT_FEATURES, n_jobs: int | None = None
-) -> Pipeline:
+    fitter: Any = None, *, features: str = DEFAULT_FEATURES, classifier: str = "svc", n_jobs: int | None = None
+) -> ExpressionPipeline:
     """Make the pipeline from photos to expressions, with the steps `fitter`, `features` and `classifier`.
 
     Parameters
@@ -33,17 +37,26 @@ def make_expression_pipeline(
         Any fitter, with any scheme of points. The default, `CascadeFitter()`, learns from the faces' landmarks.
         For photos that have none, pass `load_pretrained("landmarks")`.
     features : str, default="gradient+shape"
-        Blocks joined by "+": "gradient", "gabor" and "haar" (`TextureDescriptor`), "shape" (`ProcrustesAligner`)
-        and "texture" (`TextureNormalizer`). With "_change" after its name, a block is a `NeutralDifference`.
-        Each has the steps `extract` and `scale`. The weight of a block is 1, but 0.3 for shape beside a descriptor.
+        Blocks joined by "+": "gradient", "gabor" and "haar" (`TextureDescriptor`), "shape" (`ProcrustesAligner`),
+        "shape_pca" (the parameters b of `ShapePCA`), "texture" (`TextureNormalizer`) and "appearance" (the parameters
+        c of `AppearancePCA`). With "_change" after its name, a block is a `NeutralDifference`. Each has the steps
+        `extract` and `scale`. The weight of a block is 1, but 0.3 for either kind of shape beside a descriptor.
+    classifier : {"svc"}, default="svc"
+        The last step: "svc" is `skaam.classification.CalibratedSVC`.
     n_jobs : int, optional
         Threads for the features and for the default fitter.
 
     Returns
     -------
-    Pipeline
-        It has `predict_proba`. A grid can name `classifier__C` or `features__shape__scale__weight`, and
-        `set_params(classifier=…)` puts any other classifier last.
+    ExpressionPipeline
+        A `Pipeline` with `predict_proba` and `decision_function`, for classes or for a target of shape `(n, units)`.
+        A grid can name `classifier__C` or `features__shape__scale__weight`, and `set_params(classifier=…)` puts any
+        other classifier last.
+
+    See Also
+    --------
+    ExpressionPipeline : What becomes of faces that are not found.
+    load_pretrained : Ready fitters, and a ready pipeline for smiles.
 
     Examples
     --------
@@ -54,11 +67,12 @@ def make_expression_pipeline(
     >>> pipeline.predict_proba(faces.data[21:]).shape
     (7, 7)
     """
-    return Pipeline(
+    check_choice("classifier", classifier, *CLASSIFIERS)
+    return ExpressionPipeline(
         [
             ("fitter", skaam.CascadeFitter(n_jobs=n_jobs) if fitter is None else fitter),
             ("features", make_features(features, n_jobs)),
-            ("classifier", CalibratedSVC()),
+            ("classifier", CLASSIFIERS[classifier]()),
         ]
     )
 
@@ -67,21 +81,25 @@ def make_features(features: str, n_jobs: int | None) -> FeatureUnion:
     """Join the blocks that a text such as "gradient+shape" names."""
     names = str(features).split("+")
     kinds = [name.removesuffix(CHANGE) for name in names]
-    if not set(kinds) <= set(_BLOCKS) or len(set(names)) < len(names):
+    if not set(kinds) <= set(BLOCKS) or len(set(names)) < len(names):
         raise ValueError(
-            f"features must be different ones of {', '.join(_BLOCKS)}, each with or without {CHANGE!r} after it, "
+            f"features must be different ones of {', '.join(BLOCKS)}, each with or without {CHANGE!r} after it, "
             f"joined by '+'; but it is {features!r}."
         )
     blocks = []
     for name, kind in zip(names, kinds, strict=True):
         step = _extractor(kind, n_jobs)
-        weight = _SHAPE_BESIDE_DESCRIPTORS if kind == "shape" and set(kinds) & set(_DESCRIPTORS) else 1.0
-        steps = [("extract", step if name == kind else NeutralDifference(step)), ("scale", BlockScaler(weight))]
-        blocks.append((name, Pipeline(steps)))
+        weight = _SHAPE_BESIDE_DESCRIPTORS if kind.startswith("shape") and set(kinds) & set(_DESCRIPTORS) else 1.0
+        extract = step if name == kind else NeutralDifference(step)
+        blocks.append((name, Pipeline([("extract", extract), ("scale", BlockScaler(weight, dtype="float32"))])))
     return FeatureUnion(blocks)
 
 
 def _extractor(kind: str, n_jobs: int | None) -> Any:
     if kind in _DESCRIPTORS:
         return TextureDescriptor(kind, n_jobs=n_jobs)
-    return ProcrustesAligner() if kind == "shape" else TextureNormalizer(n_jobs=n_jobs)
+    if kind == "shape":
+        return ProcrustesAligner()
+    if kind == "shape_pca":
+        return Pipeline([("align", ProcrustesAligner()), ("pca", ShapePCA())])
+    return TextureNormalizer(n_jobs=n_jobs) if kind == "texture" else AppearancePCA(n_jobs=n_jobs)

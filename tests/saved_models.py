@@ -39,7 +39,7 @@ def main():
         make_pipeline(given(), skaam.ProcrustesAligner("variance"), skaam.ShapePCA(whiten=True)),
         make_pipeline(given(), skaam.NeutralDifference(skaam.TextureNormalizer(16))),
         make_pipeline(given(), skaam.AppearancePCA(resolution=16)),
-        skaam.make_expression_pipeline(given()),
+        skaam.make_expression_pipeline(skaam.FrozenFitter(given())),
     ]
     saved = [(model.fit(train, np.arange(14) % 7), output_of(model, test)) for model in models]
     FOLDER.mkdir(exist_ok=True)

@@ -23,7 +23,9 @@ def test_the_default_fitter_is_the_cascade():
     assert pipeline.get_params()["features__shape__scale__weight"] == 0.3
 
 
-@pytest.mark.parametrize("features", ["gradient+shape", "gabor", "haar", "shape_change+texture_change"])
+@pytest.mark.parametrize(
+    "features", ["gradient+shape", "gabor", "haar", "shape_change+texture_change", "shape_pca", "appearance"]
+)
 def test_new_people_are_classified_far_above_chance(faces, features):
     pipeline = make_expression_pipeline(GivenLandmarks(), features=features).fit(faces.data[:42], faces.target[:42])
     assert pipeline.score(faces.data[42:], faces.target[42:]) >= 0.5

@@ -36,13 +36,32 @@ class AppearancePCA(TextureStep):
 
     Attributes
     ----------
-    n_components_, n_shape_components_, n_texture_components_ : int
-        The lengths of c, b_s and b_g.
+    n_components_ : int
+        The length of c.
+    n_shape_components_, n_texture_components_ : int
+        The lengths of b_s and b_g.
     explained_variance_, explained_variance_ratio_ : arrays of shape (modes,)
+        The variance of each parameter in c, and its share of the whole.
     shape_weight_ : float
         W_s, the square root of the total texture variance over the total shape variance.
     mean_shape_ : array of shape (k, 2)
         The mean shape, centred, with a longer side of 1.
+    mask_ : boolean array of shape (height, width)
+        Where a texture's pixels lie.
+    appearance_model_ : dict
+        The three PCAs, `shape`, `texture` and `combined`, each with its `mean`, `modes` and `variances`.
+    shape_model_, texture_model_ : dict
+        As for `TextureNormalizer`.
+
+    See Also
+    --------
+    ShapePCA : The parameters b of the shape alone.
+    AAMFitter : Find points with such a model.
+
+    References
+    ----------
+    .. [1] T. F. Cootes, G. J. Edwards and C. J. Taylor, "Active appearance models", IEEE Transactions on Pattern
+       Analysis and Machine Intelligence 23(6), 2001.
 
     Examples
     --------
@@ -74,13 +93,37 @@ class AppearancePCA(TextureStep):
         return shapes, textures
 
     def fit_transform(self, X: Iterable[FittedFace], y: Any = None) -> Floats:
-        """Learn from the faces and give their parameters, reading each image once."""
+        """Learn from the faces and give their parameters, reading each image once.
+
+        Parameters
+        ----------
+        X : list of FittedFace
+            The found faces.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        array of shape (n, n_components_)
+            The parameters c.
+        """
         with single_threaded_blas():
             shapes, textures = self._fit(X)
             return encode(self.appearance_model_, self._aligned(shapes), textures)
 
     def inverse_transform(self, X: ArrayLike) -> list[FittedFace]:
-        """Draw the faces that have the parameters `X`: points, and a square uint8 picture, typically lit."""
+        """Draw the faces that have the given parameters.
+
+        Parameters
+        ----------
+        X : array of shape (n, n_components_)
+            The parameters c.
+
+        Returns
+        -------
+        list of FittedFace
+            Each face's points, and a square uint8 picture of it, typically lit.
+        """
         c = self._checked_rows(X)
         mesh = self.texture_model_["mesh"]
         size = np.ptp(mesh["vertices"], axis=0).max()

@@ -30,6 +30,15 @@ class NeutralDifference(TransformerMixin, Estimator):
     transformer_ : transformer
         The fitted clone.
 
+    See Also
+    --------
+    make_expression_pipeline : Its blocks that end in "_change" use this step.
+
+    References
+    ----------
+    .. [1] P. Lucey, J. F. Cohn, T. Kanade, J. Saragih, Z. Ambadar and I. Matthews, "The extended Cohn-Kanade dataset
+       (CK+)", CVPR Workshops, 2010.
+
     Examples
     --------
     >>> from skaam import GivenLandmarks, NeutralDifference, ProcrustesAligner
@@ -43,19 +52,54 @@ class NeutralDifference(TransformerMixin, Estimator):
         self.transformer = transformer
 
     def fit(self, X: Iterable[FittedFace], y: Any = None) -> Self:
-        """Fit a clone of the transformer. `y` is ignored, as the neutrals have no labels."""
+        """Fit a clone of the transformer.
+
+        Parameters
+        ----------
+        X : list of FittedFace
+            The found faces, each with its neutral.
+        y : None
+            Ignored, as the neutrals have no labels.
+
+        Returns
+        -------
+        self
+            The fitted step.
+        """
         self.transformer_ = clone(self.transformer).fit(_with_neutrals(X)[0])
         return self
 
     def transform(self, X: Iterable[FittedFace]) -> np.ndarray:
-        """Give the differences. A neutral that several faces share is described once."""
+        """Give the differences. A neutral that several faces share is described once.
+
+        Parameters
+        ----------
+        X : list of FittedFace
+            The found faces, each with its neutral.
+
+        Returns
+        -------
+        array of shape (n, n_features)
+            Each face's features minus its neutral's.
+        """
         check_is_fitted(self)
         faces, neutral_rows = _with_neutrals(X)
         features = np.asarray(self.transformer_.transform(faces))
         return features[: len(neutral_rows)] - features[neutral_rows]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Name the columns as the transformer does."""
+        """Name the columns as the transformer does.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored.
+
+        Returns
+        -------
+        array of str
+            The transformer's names.
+        """
         check_is_fitted(self)
         return self.transformer_.get_feature_names_out()
 

@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
+from .._cache import remembered_grey
 from .._core.geometry.pdm import complete_shapes, fill_shapes, fit_shape_model, reference_shape
 from .._core.image.texture import fit_texture_model, remove_lighting, sample_texture, to_picture
 from .._core.image.warp import Mesh, mesh_around
 from .._core.jit import Floats, Grey, Singles
 from .._estimator import check_count
 from .._faces import FittedFace, as_fitted_faces, naming, public, shapes_of
-from .._images import load_grey
 from .._parallel import map_faces, single_threaded_blas
 from .base import FeatureStep
 
@@ -33,7 +33,20 @@ class TextureStep(FeatureStep):
     _n_features_out: int
 
     def fit(self, X: Iterable[FittedFace], y: Any = None) -> Self:
-        """Learn from the faces. `y` is ignored."""
+        """Learn from the faces.
+
+        Parameters
+        ----------
+        X : list of FittedFace
+            The found faces.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted step.
+        """
         with single_threaded_blas():
             self._fit(X)
         return self
@@ -67,14 +80,27 @@ class TextureStep(FeatureStep):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_n_features_out")
 
-    def transform(self, X: Iterable[FittedFace]) -> Floats:
-        """Give a row for each face."""
+    def transform(self, X: Iterable[FittedFace]) -> np.ndarray:
+        """Give a row of features for each face.
+
+        Parameters
+        ----------
+        X : list of FittedFace
+            The found faces.
+
+        Returns
+        -------
+        array of shape (n, n_features)
+            The features.
+        """
         check_is_fitted(self)
         faces = as_fitted_faces(X, type(self).__name__)
         shapes = fill_shapes(self.shape_model_, shapes_of(faces, len(self.mean_shape_)))
         with single_threaded_blas():
-            rows = self._map(self._row, faces, shapes)
-        return np.array(rows, dtype=np.float64).reshape(len(faces), self._n_features_out)
+            return self._rows(faces, shapes).reshape(len(faces), self._n_features_out)
+
+    def _rows(self, faces: list[FittedFace], shapes: Floats) -> np.ndarray:
+        return np.array(self._map(self._row, faces, shapes), dtype=np.float64)
 
     def _row(self, job: tuple[int, FittedFace, Floats]) -> np.ndarray:
         return remove_lighting(_read_texture(self.texture_model_["mesh"], job), self.texture_model_["mean"])
@@ -103,7 +129,7 @@ class TextureStep(FeatureStep):
 def _read_texture(mesh: Mesh, job: tuple[int, FittedFace, Floats]) -> Singles:
     index, face, points = job
     with naming(face, index):
-        return sample_texture(load_grey(face.image), points, mesh)
+        return sample_texture(remembered_grey(face.source), points, mesh)
 
 
 @public
@@ -128,6 +154,19 @@ class TextureNormalizer(TextureStep):
         ḡ, of zero mean and unit norm.
     mask_ : boolean array of shape (height, width)
         Where the pixels lie: `picture[mask_]` is in the order of a row.
+    shape_model_ : dict
+        The `mean`, `modes` and `variances` of the shapes, from which missing points are filled in.
+    texture_model_ : dict
+        The `mesh` of triangles, the `mean` texture, and the typical `gain` α and `offset` β.
+
+    See Also
+    --------
+    AppearancePCA : Shape and texture in one set of parameters.
+    TextureDescriptor : Gradients and filters around each point.
+
+    References
+    ----------
+    .. [1] T. F. Cootes, G. J. Edwards and C. J. Taylor, "Active appearance models", ECCV, 1998.
 
     Examples
     --------
@@ -151,12 +190,36 @@ class TextureNormalizer(TextureStep):
         return shapes, textures
 
     def fit_transform(self, X: Iterable[FittedFace], y: Any = None) -> Floats:
-        """Learn from the faces and give their textures, reading each image once."""
+        """Learn from the faces and give their textures, reading each image once.
+
+        Parameters
+        ----------
+        X : list of FittedFace
+            The found faces.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        array of shape (n, pixels)
+            The normalised textures.
+        """
         with single_threaded_blas():
             return self._fit(X)[1].astype(np.float64)
 
     def inverse_transform(self, X: ArrayLike) -> Grey:
-        """Draw textures in the mean shape, on black and typically lit, as `(n, height, width)` uint8 images."""
+        """Draw textures in the mean shape, on black and typically lit.
+
+        Parameters
+        ----------
+        X : array of shape (n, pixels)
+            Normalised textures.
+
+        Returns
+        -------
+        array of shape (n, height, width)
+            The pictures, as uint8.
+        """
         rows, mesh = self._checked_rows(X), self.texture_model_["mesh"]
         blocks = np.array_split(rows, -(-len(rows) // _DRAWN_AT_ONCE))
         return np.concatenate([to_picture(self._lit(block), mesh) for block in blocks])

@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from .._estimator import check_choice
 from .._faces import public
 from .._files import PathLike
+from .._fitters.frozen import FrozenFitter
+from .._pipeline import ExpressionPipeline
 from .arrays import load_arrays, save_arrays
 
 FOLDER = Path(__file__).parent
@@ -37,13 +38,13 @@ def load_pretrained(name: str, **params: Any) -> Any:
     ['smiling']
     """
     check_choice("name", name, "landmarks", "smile")
-    fitter = FrozenEstimator(load_arrays(FOLDER / "landmarks.npz").set_params(**params))
+    fitter = FrozenFitter(load_arrays(FOLDER / "landmarks.npz").set_params(**params))
     if name == "landmarks":
         return fitter
     steps = load_arrays(FOLDER / "smile.npz")
     features = FeatureUnion([(block, Pipeline(parts)) for block, parts in steps["features"]])
     features.set_params(**{key: fitter.n_jobs for key in features.get_params() if key.endswith("__n_jobs")})
-    return Pipeline([("fitter", fitter), ("features", features), ("classifier", steps["classifier"])])
+    return ExpressionPipeline([("fitter", fitter), ("features", features), ("classifier", steps["classifier"])])
 
 
 def save_smile(pipeline: Pipeline, path: PathLike) -> None:

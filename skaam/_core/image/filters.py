@@ -8,8 +8,8 @@ from ..jit import Floats, Singles
 from .sampling import Pyramid, sample_frame
 
 _GABOR_SIDE = 41
-_WAVELENGTHS = 4 * np.sqrt(2) ** np.arange(5)  # pixels
-_N_ORIENTATIONS = 8
+GABOR_WAVELENGTHS = 4 * np.sqrt(2) ** np.arange(5)  # pixels
+GABOR_ANGLES = np.arange(8) * 22.5  # degrees
 _HAAR_CELLS, _HAAR_CELL_SIDE = 4, 6
 _NOISE_FLOOR = 1.0  # grey levels, so that a flat patch gives zeros and not amplified noise
 
@@ -20,8 +20,8 @@ def gabor_bank() -> np.ndarray:
     from skimage.filters import gabor_kernel
 
     kernels = []
-    for wavelength in _WAVELENGTHS:
-        for theta in np.arange(_N_ORIENTATIONS) * np.pi / _N_ORIENTATIONS:
+    for wavelength in GABOR_WAVELENGTHS:
+        for theta in np.radians(GABOR_ANGLES):
             kernel = np.pad(gabor_kernel(1 / wavelength, theta, bandwidth=1.5), _GABOR_SIDE // 2)
             top, left = (np.array(kernel.shape) - _GABOR_SIDE) // 2
             kernel = kernel[top : top + _GABOR_SIDE, left : left + _GABOR_SIDE]
