@@ -3,13 +3,16 @@
 import math
 import time
 
+from skaam import clear_cache
+
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 
 
 def seconds(function, repeats=3):
-    """Give the shortest of a few runs, which is the one least disturbed."""
+    """Give the shortest of a few runs, which is the one least disturbed. None gains from skaam's cache."""
     times = []
     for _ in range(repeats):
+        clear_cache()
         began = time.perf_counter()
         function()
         times.append(time.perf_counter() - began)

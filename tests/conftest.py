@@ -16,6 +16,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def _empty_cache():
+    """A test that patches or counts the package's work must not get an earlier test's results."""
+    from skaam import clear_cache
+
+    clear_cache()
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real data sets."""

@@ -9,6 +9,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.neural_network import MLPClassifier
 
 from skaam import ASMFitter, CascadeFitter, GivenLandmarks, load_pretrained, make_expression_pipeline
+from skaam._cache import MODELS
 from skaam.datasets import make_faces
 
 
@@ -38,10 +39,12 @@ def test_any_scheme_and_any_classifier_fit_in(faces):
     assert pipeline.fit(nine_points[:42], faces.target[:42]).score(nine_points[42:], faces.target[42:]) >= 0.5
 
 
-def test_a_grid_over_later_steps_trains_the_fitter_once_a_fold(faces, tmp_path, monkeypatch):
-    trained, train = [], ASMFitter._train
-    monkeypatch.setattr(ASMFitter, "_train", lambda self, training: trained.append(1) or train(self, training))
-    pipeline = make_expression_pipeline(ASMFitter(detector=None)).set_params(memory=str(tmp_path))
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_a_grid_over_later_steps_trains_the_fitter_once_a_fold(faces, on_disk, tmp_path, monkeypatch):
+    monkeypatch.setattr(MODELS, "max_bytes", 0 if on_disk else MODELS.max_bytes)
+    trained, train = [], ASMFitter.train
+    monkeypatch.setattr(ASMFitter, "train", lambda self, training: trained.append(1) or train(self, training))
+    pipeline = make_expression_pipeline(ASMFitter(detector=None)).set_params(memory=str(tmp_path) if on_disk else None)
     grid = {"classifier__C": [1, 10], "features__shape__scale__weight": [0.3, 1]}
     search = GridSearchCV(pipeline, grid, cv=GroupKFold(2), refit=False, error_score="raise")
     search.fit(faces.data[:14], faces.target[:14], groups=faces.groups[:14])

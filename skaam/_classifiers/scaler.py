@@ -48,9 +48,6 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
         self.weight = weight
         self.dtype = dtype
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"dtype": None, **state})
-
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Learn the mean and the total variance.
 

@@ -27,6 +27,7 @@ from .._locate.tracking import track
 from .._locate.training import TrainingSet, load_training_set
 from .._parallel import map_faces, single_threaded_blas
 from ..metrics import landmark_error
+from .memory import fit_or_recall, remembered_searches
 from .parameters import check_shared_parameters, with_shared_docs
 from .records import RecordStep
 from .saved_networks import convert_networks
@@ -264,12 +265,31 @@ class Fitter(RecordStep, ABC):
             One for each item of `X`.
         """
         faces = as_faces(X)
-        found = dict(zip(faces, self._map(faces, Locator.report), strict=True))
+        found = dict(zip(faces, self._records(faces), strict=True))
         # Only a step that needs a neutral should fail for it, so it never raises here.
         neutrals = list(dict.fromkeys(face.neutral for face in faces if face.neutral and face.neutral not in found))
-        found.update(zip(neutrals, self._map(neutrals, Locator.report, on_failure="nan"), strict=True))
+        found.update(zip(neutrals, self._records(neutrals, "nan"), strict=True))
         joined = [replace(found[face], neutral=found[face.neutral]) if face.neutral else found[face] for face in faces]
         return self._like_input(X, joined)
+
+    def fit_transform(self, X: Iterable[FaceLike], y: Any = None) -> list[FittedFace]:
+        """Learn from the faces and search them. The cells of a grid that differ only in later steps train once.
+
+        Parameters
+        ----------
+        X : list of Face
+            At least two must have landmarks.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        list of FittedFace
+            One for each item of `X`.
+        """
+        faces = as_faces(X)
+        fit_or_recall(self, faces)
+        return self._like_input(X, self.transform(faces))
 
     def predict(self, X: Iterable[FaceLike]) -> Floats:
         """Find the points of the main face of each image.
@@ -391,6 +411,11 @@ class Fitter(RecordStep, ABC):
         shapes = self._map(as_faces(X), partial(_shape, field))
         return np.array(shapes).reshape(len(shapes), *self.mean_shape_.shape)
 
+    def _records(self, faces: Sequence[Face], on_failure: str | None = None) -> list[FittedFace]:
+        return remembered_searches(
+            self, faces, lambda rows: self._map(faces, Locator.report, on_failure=on_failure, rows=rows)
+        )
+
     def _map(
         self,
         faces: Sequence[Face],
@@ -398,11 +423,12 @@ class Fitter(RecordStep, ABC):
         *,
         on_failure: str | None = None,
         search: _TracedSearch | None = None,
+        rows: Sequence[int] | None = None,
     ) -> list[_Result]:
         """Search each face, and let `report` keep what is wanted of its fit, or of the reason why there is none."""
         task = partial(_search_face, locator_of(self, search), report, on_failure or self.on_failure)
         # Annotations stay behind: no search can read them, and no worker is sent them.
-        jobs = [(index, unannotated(face)) for index, face in enumerate(faces)]
+        jobs = [(row, unannotated(faces[row])) for row in (range(len(faces)) if rows is None else rows)]
         return map_faces(task, jobs, n_jobs=self.n_jobs, verbose=self.verbose, label="Searching")
 
     def _migrate(self, state: dict[str, Any], version: int) -> None:

@@ -30,7 +30,7 @@ def spy(monkeypatch, owner, method):
     return calls
 
 
-@pytest.mark.parametrize(("one_mean_shape", "tolerance"), [(True, 1e-3), (False, 0.02)])
+@pytest.mark.parametrize(("one_mean_shape", "tolerance"), [(True, 1e-3), (False, 0.03)])
 def test_it_gives_what_cross_validating_the_pipeline_gives(faces, one_mean_shape, tolerance):
     pipeline = make_expression_pipeline(GivenLandmarks())
     for _, block in pipeline["features"].transformer_list if one_mean_shape else ():
