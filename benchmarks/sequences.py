@@ -41,7 +41,7 @@ def make_clip(photos, scene, seed=0):
     """Give a list of `Face`, whose landmarks are the truth. Every scene has the morph, the motion and the noise."""
     rng = np.random.default_rng(seed)
     images = [load_grey(photo.image) for photo in photos]
-    vertices = [_with_surroundings(photo.landmarks) for photo in photos]
+    vertices = [with_surroundings(photo.landmarks) for photo in photos]
     triangles, n_points = triangulate(vertices[0]), len(photos[0].landmarks)
     phases, occluder = rng.uniform(0, 2 * np.pi, 4), occluder_texture(rng)
     tour, clip = _LIT_TOUR if scene == "light" else _TOUR, []
@@ -51,7 +51,7 @@ def make_clip(photos, scene, seed=0):
         share = (1 - np.cos(np.pi * progress)) / 2
         mix = {tour[int(leg)]: 1 - share, tour[int(leg) + 1]: share}
         shape = sum(weight * vertices[photo] for photo, weight in mix.items())
-        shape = apply_pose(shape - shape[:n_points].mean(axis=0), *_pose(time, phases, scene))
+        shape = apply_pose(shape - shape[:n_points].mean(axis=0), *swaying_pose(time, phases, scene))
         mesh, points = lay_mesh(shape, triangles, HEIGHT, WIDTH), shape[:n_points]
         frame = sum(weight * warp_image(images[photo], vertices[photo], mesh) for photo, weight in mix.items())
         if scene == "light":
@@ -59,19 +59,23 @@ def make_clip(photos, scene, seed=0):
         if scene == "occluder":
             crossing = np.ptp(points, axis=0).max() * np.array([4 * (time - 0.5), 0.2])  # the face's lower half
             frame = covered(frame, points.mean(axis=0) + crossing, points, occluder)
-        frame = frame + _NOISE * rng.standard_normal(frame.shape, np.float32)
-        clip.append(Face(np.clip(np.rint(frame), 0, 255).astype(np.uint8), points))
+        clip.append(Face(with_noise(frame, rng), points))
     return clip
 
 
-def _with_surroundings(points):
+def with_noise(frame, rng):
+    """Add a sensor's noise, and round to 8 bits."""
+    return np.clip(np.rint(frame + _NOISE * rng.standard_normal(frame.shape, np.float32)), 0, 255).astype(np.uint8)
+
+
+def with_surroundings(points):
     """Add a ring that carries the hair and neck along, and far corners that carry the background."""
     centre, size = points.mean(axis=0), np.ptp(points, axis=0).max()
     angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
     return np.r_[points, centre + 1.1 * size * np.c_[np.cos(angles), np.sin(angles)], centre + _FAR_CORNERS]
 
 
-def _pose(time, phases, scene):
+def swaying_pose(time, phases, scene):
     x, y, size, angle = np.sin(2 * np.pi * time * np.array([2.0, 3.0, 1.0, 2.5]) + phases)
     away = np.interp(time, [0.25, 0.45, 0.55, 0.75], [0, WIDTH, WIDTH, 0]) if scene == "exit" else 0
     return _ZOOM * np.exp(0.15 * size + 0.2j * angle), complex(WIDTH / 2 + 50 * x + away, HEIGHT / 2 + 20 * y)

@@ -58,11 +58,11 @@ def test_flow_finds_a_shift_under_other_light_and_notices_a_cut():
     before, after, cut = (build_pyramid(image.astype(np.uint8), 0j, 1e3, 1.0) for image in (first, second, other))
     points = rng.uniform(25, 65, (30, 2))
     guess = common_move(before, after, points, 0j, 3.0)
-    moved, correlations = point_flow(before, after, points, guess, 1.0)
+    moved, correlations = point_flow(before, after, points, 1 + 0j, guess, 1.0)
     assert abs(guess - complex(4.3, -0.7)) < 0.5
     assert_allclose(np.median(moved - points, axis=0), [4.3, -0.7], atol=0.1)
     assert np.median(correlations) > 0.98
-    assert point_flow(before, cut, points, 0j, 1.0)[1].mean() < 0.6
+    assert point_flow(before, cut, points, 1 + 0j, 0j, 1.0)[1].mean() < 0.6
 
 
 @pytest.mark.parametrize("name", FITTERS)

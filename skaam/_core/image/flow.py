@@ -16,8 +16,10 @@ _MAX_FRAME = 512
 
 
 @kernel
-def point_flow(before: Pyramid, after: Pyramid, points: Floats2, guess: complex, step: float) -> tuple[Floats, Floats]:
-    """Follow `points` with samples `step` apart, from the `guess` that all share one move.
+def point_flow(
+    before: Pyramid, after: Pyramid, points: Floats2, turn: complex, shift: complex, step: float
+) -> tuple[Floats, Floats]:
+    """Follow `points` with samples `step` apart, from the guess that each x + iy went to `turn * (x + iy) + shift`.
 
     Give their new places, and the correlation of each one's patches, from 0 to 1.
     """
@@ -30,20 +32,21 @@ def point_flow(before: Pyramid, after: Pyramid, points: Floats2, guess: complex,
     width = int(clamp((right - left) / step, 0.0, _MAX_FRAME)) + 2 * _MARGIN + 2
     height = int(clamp((bottom - top) / step, 0.0, _MAX_FRAME)) + 2 * _MARGIN + 2
     first = sample_frame(before, complex(step), corner, height, width)
-    second = sample_frame(after, complex(step), corner + guess, height, width)
+    second = sample_frame(after, turn * step, turn * corner + shift, height, width)
     moved, correlations = np.empty(points.shape), np.empty(len(points))
     for i in range(len(points)):
         x = int(clamp((points[i, 0] - corner.real) / step - _SIDE / 2 + 1, 1.0, width - _SIDE - 1.0))
         y = int(clamp((points[i, 1] - corner.imag) / step - _SIDE / 2 + 1, 1.0, height - _SIDE - 1.0))
         dx, dy, correlations[i] = _follow_patch(first, second, x, y)
-        moved[i, 0], moved[i, 1] = points[i, 0] + guess.real + dx * step, points[i, 1] + guess.imag + dy * step
+        place = turn * complex(points[i, 0] + dx * step, points[i, 1] + dy * step) + shift
+        moved[i, 0], moved[i, 1] = place.real, place.imag
     return moved, correlations
 
 
 @kernel
 def common_move(before: Pyramid, after: Pyramid, points: Floats2, guess: complex, step: float) -> complex:
     """Improve the `guess`: average the moves of the points that `point_flow` follows well."""
-    moved, correlations = point_flow(before, after, points, guess, step)
+    moved, correlations = point_flow(before, after, points, 1 + 0j, guess, step)
     move, total = 0j, 0.0
     for i in range(len(points)):
         weight = correlations[i] ** 8 + 1e-12
