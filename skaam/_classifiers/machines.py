@@ -11,7 +11,8 @@ from .._core.jit import Floats, Ints, Singles
 from .calibration import N_FOLDS, best_temperature, testable_rows
 
 _MOST_GRAM_ROWS = 12_000  # their products take 1.7 GB, with libsvm's copy in double precision
-_ENOUGH_HELD_OUT = 400  # rows; more would hardly change the one number that is learned from them
+# No further fold is run once so many rows are scored. One number learned from n rows costs about 1 / 2n in log loss.
+_ENOUGH_HELD_OUT, _ENOUGH_OF_A_CLASS = 150, 10
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Machines:
         classes, targets = np.unique(targets[chosen], return_inverse=True)
         gains = _relevance(rows, targets) if self.weigh_features else np.float32(1)
         rows *= gains
-        weights = self.class_weight
+        weights: Any = self.class_weight
         if isinstance(weights, dict):
             weights = {place: weights.get(target, 1.0) for place, target in enumerate(classes.tolist())}
         # With thousands of features, one product of all rows is far faster than libsvm's own.
@@ -52,7 +53,8 @@ class Machines:
         scores[scored] = class_scores(self.rows[scored] @ whole[0].T + whole[1], scores.shape[1])
         for fold in range(N_FOLDS):
             tested, chosen = testable_rows(targets, folds, fold), np.flatnonzero(folds != fold)
-            if len(tested) and (scored & (folds >= 0)).sum() < _ENOUGH_HELD_OUT:
+            counts = np.bincount(targets[scored & (folds >= 0)], minlength=scores.shape[1])
+            if len(tested) and (counts.sum() < _ENOUGH_HELD_OUT or counts.min() < _ENOUGH_OF_A_CLASS):
                 coef, intercept = self.solve(targets, chosen)
                 classes = np.unique(targets[chosen])
                 scores[np.ix_(tested, classes)] = class_scores(self.rows[tested] @ coef.T + intercept, len(classes))
