@@ -18,6 +18,7 @@ from .._core.jit import Floats, Singles
 from .._estimator import check_positive
 from .._faces import Face, FaceLike, FittedFace, as_faces, name_of, naming, public, unannotated
 from .._images import ImageError, ImageLike, load_grey
+from .._locate.annotations import rows_to_drop
 from .._locate.confidence import ConfidenceSettings, learn_confidence
 from .._locate.locator import NOT_FOUND, Failure, Follower, Locator
 from .._locate.placement import Detector, learn_placement
@@ -85,6 +86,7 @@ class Fitter(RecordStep, ABC):
         scheme: Scheme | str | None = None,
         detector: Detector = "auto",
         on_failure: str = "raise",
+        on_bad_annotation: str = "raise",
         n_jobs: int | None = None,
         random_state: Any = 0,
         verbose: bool | None = None,
@@ -92,6 +94,7 @@ class Fitter(RecordStep, ABC):
         self.scheme = scheme
         self.detector = detector
         self.on_failure = on_failure
+        self.on_bad_annotation = on_bad_annotation
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
@@ -233,16 +236,18 @@ class Fitter(RecordStep, ABC):
         self.check_parameters()
         check_shared_parameters(vars(self))
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        faces = as_faces(X)
         with single_threaded_blas():
+            dropped = rows_to_drop(faces, self.on_bad_annotation, self.n_jobs)
             training = load_training_set(
-                as_faces(X), self.resolution, rng, self.n_jobs, self.verbose, scheme=self.scheme
+                faces, self.resolution, rng, self.n_jobs, self.verbose, scheme=self.scheme, dropped=dropped
             )
             placement, box_errors = learn_placement(
                 training, training.true_poses(training.shapes[: len(training.faces)]), self.detector
             )
             self.__dict__.pop("confidence_", None)  # an interrupted refit must not pass for a model
             self.mean_shape_, self.scheme_, self.placement_ = training.reference, training.scheme, placement
-            self.resolution_ = float(self.resolution)
+            self.resolution_, self.dropped_ = float(self.resolution), dropped
             self.start_ = learn_start(training, box_errors, self.start_settings)
             self.train(training)
             self.confidence_ = learn_confidence(training, self.start_, self._checked_search, self.confidence_settings)
@@ -434,6 +439,7 @@ class Fitter(RecordStep, ABC):
     def _migrate(self, state: dict[str, Any], version: int) -> None:
         if version < 2 and "confidence_" in state:
             convert_networks(state)
+            state["dropped_"] = []
         if version < 2 and "scheme_" in state:
             old = state["scheme_"]
             state["scheme_"] = {

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from .._core.geometry.schemes import as_scheme
 from .._estimator import check_choice
+from .._locate.annotations import ACTIONS
 from .._locate.placement import check_detector
 
 _Class = TypeVar("_Class", bound=type)
@@ -20,6 +21,9 @@ _PARAMETERS = """scheme : Scheme, str or None, default=None
         A callable takes a grey `uint8` array and returns boxes `(x0, y0, x1, y1)`.
     on_failure : {"raise", "nan"}, default="raise"
         For an unreadable image or one with no face: raise a `ValueError`, or give that face NaN points.
+    on_bad_annotation : {"raise", "drop", "keep"}, default="raise"
+        For training shapes that look mirrored, reordered or misplaced: raise a `ValueError` that lists them all,
+        leave them out with a warning, or learn from them as they are.
     n_jobs : int, optional
         Threads for training and searching; -1 uses all cores. Results do not depend on it.
     random_state : int, RandomState or None, default=0
@@ -31,6 +35,8 @@ _ATTRIBUTES = """mean_shape_ : array of shape (k, 2)
         The mean shape, centred, with a longer side of 1.
     scheme_ : Scheme
         The scheme that was given or recognised, completed by what the mean shape shows.
+    dropped_ : list of int
+        The places in `X` of the faces that `on_bad_annotation="drop"` left out.
     resolution_ : float
         The object's size, in pixels, in the finest detail that a search reads.
     placement_ : dict
@@ -55,6 +61,7 @@ def check_shared_parameters(params: Mapping[str, Any]) -> None:
     as_scheme(params.get("scheme"))
     check_detector(params.get("detector"))
     check_choice("on_failure", params.get("on_failure", "raise"), "raise", "nan")
+    check_choice("on_bad_annotation", params.get("on_bad_annotation", "raise"), *ACTIONS)
     n_jobs, verbose = params.get("n_jobs"), params.get("verbose")
     if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs):
         raise ValueError(f"n_jobs must be None or a whole number other than 0, but is {n_jobs!r}.")

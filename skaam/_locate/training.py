@@ -1,6 +1,6 @@
 """The training set as fitters see it: small crops, complete shapes and mirrored copies."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -8,13 +8,13 @@ import numpy as np
 
 from .._core.geometry.pdm import complete_shapes, reference_shape
 from .._core.geometry.procrustes import Pose, apply_pose, as_complex, as_points, find_pose, turned
-from .._core.geometry.schemes import KNOWN_SCHEMES, Scheme, mirror_order, scheme_of
+from .._core.geometry.schemes import Scheme, mirror_order, scheme_of
 from .._core.image.sampling import Pyramid, build_pyramid, distorted
 from .._core.jit import Floats, Ints
 from .._faces import Face, name_of, naming, stack_shapes
-from .._images import is_exif_turned, load_grey
+from .._images import load_grey
 from .._parallel import map_faces
-from .annotations import check_placement, check_point_order
+from .annotations import photo_of
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -102,34 +102,32 @@ def load_training_set(
     verbose: bool | None,
     *,
     scheme: Scheme | str | None = None,
+    dropped: Collection[int] = (),
 ) -> TrainingSet:
-    """Check the annotated faces, and keep the part of each image that a search at `resolution` pixels can see."""
-    indices = [index for index, face in enumerate(faces) if face.landmarks is not None]
+    """Keep the part of each annotated face's image that a search at `resolution` pixels can see."""
+    indices = [index for index, face in enumerate(faces) if face.landmarks is not None and index not in dropped]
     if len(indices) < 2:
         raise ValueError(
             f"A fitter learns from at least 2 annotated faces, but {len(indices) or 'none'} of the {len(faces)} given "
-            "has landmarks. Pass Face(image, landmarks), or use load_pretrained('landmarks')."
+            "has usable landmarks. Pass Face(image, landmarks), or use load_pretrained('landmarks')."
         )
     annotated = [faces[index] for index in indices]
     names = [name_of(faces[index], index) for index in indices]
     marked = stack_shapes([face.landmarks for face in annotated if face.landmarks is not None], names)
     reference = reference_shape(marked)
-    check_point_order(marked, reference, names)
     shapes, scheme = complete_shapes(marked, reference), scheme_of(reference, scheme)
-    upright = _upright(reference, scheme)
 
     def crop(row: int) -> tuple[Pyramid, tuple[int, int]]:
         with naming(annotated[row], indices[row]):
-            image, exif_turned = load_grey(annotated[row].image), is_exif_turned(annotated[row].image)
+            image = load_grey(annotated[row].image)
         scale, centre = find_pose(reference, shapes[row])
         size = (image.shape[1], image.shape[0])
-        check_placement(marked[row], size, names[row], exif_turned=exif_turned, tilt=float(np.angle(scale * upright)))
         return build_pyramid(image, centre, REACH * abs(scale), abs(scale) / resolution), size
 
     crops = map_faces(crop, range(len(shapes)), n_jobs=n_jobs, verbose=verbose, label="Reading", shared_memory=True)
     pyramids, known = [pyramid for pyramid, _ in crops], ~np.isnan(marked[..., 0])
     numbers: dict[Any, int] = {}
-    keys = [face if face.subject is None else face.subject for face in annotated]
+    keys = [(photo_of(face),) if face.subject is None else face.subject for face in annotated]
     subjects = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     if scheme.mirror_pairs:
         order = mirror_order(scheme, len(reference))
@@ -139,14 +137,6 @@ def load_training_set(
         reference = _reference_of_both_sides(shapes, reference)
     sizes = [size for _, size in crops]
     return TrainingSet(annotated, sizes, pyramids, shapes, known, subjects, reference, scheme, rng, n_jobs, verbose)
-
-
-def _upright(reference: Floats, scheme: Scheme) -> complex:
-    """The direction of a face's line of eyes in the reference shape. Any other object is upright as it mostly is."""
-    if scheme.name not in KNOWN_SCHEMES:
-        return 1 + 0j
-    left, right = (as_complex(reference)[eye].mean() for eye in scheme.parts[:2])
-    return complex(right - left)
 
 
 def _reference_of_both_sides(shapes: Floats, reference: Floats) -> Floats:

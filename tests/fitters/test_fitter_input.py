@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from skaam import ASMFitter, CascadeFitter, Face, GivenLandmarks, ProcrustesAligner, load_pretrained
 from skaam._core.geometry.pdm import reference_shape
 from skaam._core.geometry.schemes import KNOWN_SCHEMES, mirror_order, scheme_of
-from skaam._locate.annotations import check_point_order
+from skaam._locate.annotations import find_bad_annotations
 from skaam.datasets import load_folder, load_imm, load_muct
 from skaam.metrics import landmark_error
 
@@ -45,13 +45,52 @@ def test_fit_names_a_wrong_annotation(spoil, message, drawn):
         ASMFitter().fit(faces)
 
 
+def test_all_offenders_are_listed_by_image_and_object(drawn, tmp_path):
+    faces, path = drawn[0][:14], tmp_path / "pair.png"
+    Image.fromarray(faces[0].image).save(path)
+    faces[0], faces[1] = Face(path, faces[0].landmarks), Face(path, faces[0].landmarks[SHUFFLE], name="Ann")
+    faces[4] = replace(faces[4], landmarks=faces[4].landmarks[:5])
+    faces[9] = replace(faces[9], landmarks=3 * faces[9].landmarks)
+    lines = [
+        r"3 of the 14 .*",
+        r".*pair\.png \(object 2 of 2, Ann\) has its points out .*",
+        ".*4 has 5 .*",
+        ".*9 is 160",
+    ]
+    with pytest.raises(ValueError, match="\n".join(lines)):
+        ASMFitter().fit(faces)
+    with pytest.raises(ValueError, match=r"1 of the 14 .*\n  Face 4 has 5 points"):
+        ASMFitter(on_bad_annotation="keep").fit(faces)
+
+
+def test_an_offender_can_be_left_out_or_overruled(drawn):
+    faces = with_few_points(drawn[0][:8])
+    faces[2] = replace(faces[2], landmarks=faces[2].landmarks[:, ::-1])
+    with pytest.warns(UserWarning, match="leaves out 1 of the 8 .*\n  Face 2 is a mirror"):
+        dropped = ASMFitter(on_bad_annotation="drop", detector=None).fit(faces)
+    without = ASMFitter(detector=None).fit(faces[:2] + faces[3:])
+    assert dropped.dropped_ == [2]
+    assert_array_equal(dropped.predict(faces), without.predict(faces))
+    kept = ASMFitter(on_bad_annotation="keep", detector=None).fit(faces)
+    assert np.abs(kept.mean_shape_ - without.mean_shape_).max() > 0.01
+
+
+@pytest.mark.parametrize("n_mirrored", [1, 9, 10])
+def test_slender_specimens_of_the_other_side_are_found_however_many_they_are(n_mirrored):
+    rng = np.random.default_rng(0)
+    shapes = rng.normal(size=(10, 2)) * [50, 8] + rng.normal(0, 0.7, (20, 10, 2))
+    shapes[:n_mirrored] *= [-1, 1]
+    rows = [bad.row for bad in find_bad_annotations([Face(None, points) for points in shapes])]
+    assert rows == [*range(n_mirrored)] or (n_mirrored == 10 and rows == [*range(10, 20)])
+
+
 def test_fit_names_points_that_ignore_a_photos_exif(drawn, tmp_path):
     face, exif = drawn[0][0], Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
     Image.fromarray(np.rot90(face.image)).save(tmp_path / "phone.jpg", exif=exif)
     unturned = Face(tmp_path / "phone.jpg", (0, 159) + face.landmarks[:, ::-1] * (1, -1))
     for faces in ([unturned, *drawn[0][:7]], [unturned] * 4):
-        with pytest.raises(ValueError, match=r"phone\.jpg is turned by its EXIF"):
+        with pytest.raises(ValueError, match=r"phone\.jpg .*is turned by its EXIF"):
             ASMFitter().fit(faces)
 
 
@@ -65,10 +104,9 @@ def test_fit_names_points_that_ignore_a_photos_exif(drawn, tmp_path):
     ],
 )
 def test_real_annotations_pass_the_checks_and_show_their_scheme(folder, load, scheme, mirrored, data):
-    shapes = np.array([face.landmarks for face in load(data / folder).data])
-    reference = reference_shape(shapes)
-    check_point_order(shapes, reference, range(len(shapes)))
-    found = scheme_of(reference)
+    faces = load(data / folder).data
+    assert not find_bad_annotations(faces)
+    found = scheme_of(reference_shape(np.array([face.landmarks for face in faces])))
     assert (found.name, bool(found.mirror_pairs)) == (scheme, mirrored)
 
 
@@ -83,7 +121,7 @@ def test_mirror_pairs_are_inferred_only_where_they_are_plain(drawn):
 @pytest.mark.parametrize(
     ("X", "error", "message"),
     [
-        (["a.jpg", "b.jpg"], ValueError, "none of the 2 given has landmarks"),
+        (["a.jpg", "b.jpg"], ValueError, "none of the 2 given has usable landmarks"),
         ("a.jpg", TypeError, "Put a single face in a list"),
         (np.zeros((50, 60, 3)), TypeError, "Put a single face in a list"),
         ({"data": []}, TypeError, "Pass its `data`"),
