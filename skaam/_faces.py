@@ -91,6 +91,8 @@ class Face(_Record):
         A specimen's ID.
     scale : float, optional
         The length of a pixel, in any unit.
+    curves : tuple of arrays of shape (m, 2), optional
+        Traced curves, as a `.tps` file holds them. They are kept for writing, and no model reads them.
 
     See Also
     --------
@@ -110,6 +112,7 @@ class Face(_Record):
     neutral: "Face | None" = None
     name: str | None = None
     scale: float | None = None
+    curves: tuple[NDArray[np.float64], ...] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         self._check_shared_fields()
@@ -151,6 +154,8 @@ class FittedFace(_Record):
         the same file wherever they run.
     scheme : Scheme, optional
         What the fitter knows about its points. Feature steps and drawings use it.
+    curves : tuple of arrays of shape (m, 2), optional
+        The curves of the `Face` that was searched.
 
     See Also
     --------
@@ -175,6 +180,7 @@ class FittedFace(_Record):
     subject: Hashable | None = None
     folder: str | None = field(default=None, repr=False)
     scheme: "Scheme | None" = field(default=None, repr=False)
+    curves: tuple[NDArray[np.float64], ...] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         self._check_shared_fields()
@@ -219,9 +225,16 @@ def unannotated(face: Face) -> Face:
 
 
 def found_in(face: Face, landmarks: NDArray[np.float64], confidence: float, **fields: Any) -> FittedFace:
-    """Record what was found in a face, with its image, name, scale and subject."""
+    """Record what was found in a face, with its image, name, scale, subject and curves."""
     return FittedFace(
-        face.image, landmarks, confidence, name=face.name, scale=face.scale, subject=face.subject, **fields
+        face.image,
+        landmarks,
+        confidence,
+        name=face.name,
+        scale=face.scale,
+        subject=face.subject,
+        curves=face.curves,
+        **fields,
     )
 
 

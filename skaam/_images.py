@@ -5,16 +5,18 @@ import struct
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image
 
 ImageLike: TypeAlias = str | os.PathLike[str] | NDArray[Any] | Image.Image
 IMAGE_TYPES = (str, os.PathLike, np.ndarray, Image.Image)
 IMAGE_SUFFIXES = frozenset(
-    {".bmp", ".gif", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
+    {".avif", ".bmp", ".gif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm"}
+    | {".tif", ".tiff", ".webp"}
 )
 MAX_PIXELS = 170_000_000
 # Pillow's parsers meet a damaged file with any of these.
@@ -22,6 +24,15 @@ PILLOW_ERRORS = (OSError, SyntaxError, ValueError, EOFError, IndexError, struct.
 
 _WHITE_LEVELS = (1, 255, 1023, 4095, 16383, 65535)
 _LUMA_ONLY_PIXELS = 4_000_000  # above this, skipping a JPEG's colour is worth a grey level of rounding
+_TURNS = {  # by EXIF orientation
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 _LOADING = threading.Lock()
 
 
@@ -59,7 +70,14 @@ def is_exif_turned(image: ImageLike | None) -> bool:
 
 
 def _orientation(picture: Image.Image) -> int:
-    return picture.getexif().get(ExifTags.Base.Orientation, 1)
+    """Viewers show a photo with broken EXIF as it is stored."""
+    if picture.format == "PNG" and "exif" not in picture.info:
+        picture.load()  # as `getexif` would, but damaged pixels must not pass for broken EXIF
+    try:
+        orientation = picture.getexif().get(ExifTags.Base.Orientation, 1)
+    except (*PILLOW_ERRORS, TypeError):
+        return 1
+    return orientation if orientation in _TURNS else 1
 
 
 def _load(image: ImageLike | None, mode: str) -> NDArray[np.uint8]:
@@ -73,28 +91,49 @@ def _load(image: ImageLike | None, mode: str) -> NDArray[np.uint8]:
     with _opened(image) as picture:
         if picture is not image and picture.width * picture.height > _LUMA_ONLY_PIXELS:
             picture.draft(mode, None)
+        tags = getattr(picture, "tag_v2", {})
+        is_deep = 16 in tags.get(ExifTags.Base.BitsPerSample, ()) or any(
+            ";16" in str(tile[3]) for tile in getattr(picture, "tile", ())[:1]
+        )
         picture.load()
-        if _orientation(picture) != 1:
-            picture = ImageOps.exif_transpose(picture)
+        orientation = _orientation(picture)
+        if orientation != 1:
+            picture = picture.transpose(_TURNS[orientation])
         if picture.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these to white
-            return _load(np.asarray(picture), mode)
-        return np.asarray(picture if picture.mode == mode else picture.convert(mode))
+            pixels = _load(np.asarray(picture), mode)
+            white_is_zero = tags.get(ExifTags.Base.PhotometricInterpretation) == 0  # Pillow inverts only 8 bits
+            return ~pixels if white_is_zero else pixels
+        pixels = np.asarray(picture if picture.mode == mode else picture.convert(mode))
+        if is_deep and np.asarray(picture)[..., :3].max() < 64:
+            raise ImageError(
+                "its image holds 14 bits or fewer in 16-bit colour channels, of which Pillow reads only the top 8. "
+                "Save it in grey, or with 8 bits a channel"
+            )
+        return pixels
 
 
 @contextmanager
 def _opened(image: str | os.PathLike[str] | Image.Image) -> Iterator[Image.Image]:
+    # Given a file's name, Pillow maps the file into memory, which scrambles a turned TIFF.
     try:
         if isinstance(image, Image.Image):
             with _LOADING:  # several faces, on several threads, may share one image that is not decoded yet
                 _check_size(*image.size)
-                image.load()
+                name = vars(image).get("filename")
+                try:
+                    vars(image).update({"filename": ""} if name else {})
+                    image.load()
+                finally:
+                    vars(image).update({"filename": name} if name else {})
             yield image
         else:
-            with Image.open(image) as picture:
+            with Path(image).open("rb") as file, Image.open(file) as picture:
                 _check_size(*picture.size)
                 yield picture
     except ImageError:
         raise
+    except Image.UnidentifiedImageError as error:
+        raise ImageError("its image cannot be read (cannot identify the file's format)") from error
     except PILLOW_ERRORS as error:
         raise ImageError(f"its image cannot be read ({getattr(error, 'strerror', None) or error})") from error
 

@@ -5,12 +5,13 @@ import zlib
 
 import numpy as np
 import pytest
+import tifffile
 from numpy.testing import assert_array_equal
 from PIL import ExifTags, Image, ImageOps
 from skimage.data import astronaut
 
 from skaam import load_pretrained
-from skaam._images import image_size, load_grey
+from skaam._images import ImageError, image_size, load_grey
 from skaam.metrics import landmark_error
 
 RGB = astronaut()[10:250, 110:330]
@@ -125,3 +126,33 @@ def test_a_header_that_claims_too_many_pixels_is_refused_undecoded(fitter, tmp_p
     (tmp_path / "a.png").write_bytes(png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:])
     with pytest.raises(ValueError, match=r"a\.png: .*1000000000000 pixels"):
         fitter.predict([tmp_path / "a.png"])
+
+
+def test_an_uncompressed_turned_tiff_is_upright(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.rot90(GREY), extratags=[(ExifTags.Base.Orientation, "H", 1, 6)])
+    with Image.open(tmp_path / "a.tif") as opened:
+        for image in (tmp_path / "a.tif", opened):
+            assert_array_equal(load_grey(image), GREY)
+
+
+def test_odd_or_broken_exif_does_not_cost_the_photo(tmp_path):
+    resolution_as_text = struct.pack("<IH HHII HHI4s I", 8, 2, 0x112, 3, 1, 6, 0x11A, 2, 3, b"72", 0)
+    Image.fromarray(np.rot90(GREY)).save(tmp_path / "odd.png", exif=b"Exif\0\0II*\0" + resolution_as_text)
+    PHOTO.save(tmp_path / "broken.png", exif=b"Exif\0\0garbage!")
+    for name in ("odd.png", "broken.png"):
+        assert_array_equal(load_grey(tmp_path / name), GREY)
+        assert image_size(tmp_path / name) == PHOTO.size
+
+
+@pytest.mark.parametrize("levels", [~GREY, ~DEEP, 1 - GREY.astype(np.float32) / 255], ids=["8", "16", "float"])
+def test_a_tiff_in_which_white_is_zero_is_no_negative(levels, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", levels, photometric="miniswhite")
+    assert_array_equal(load_grey(tmp_path / "a.tif"), GREY)
+
+
+def test_deep_colour_is_read_unless_only_a_few_levels_would_be_left(tmp_path):
+    tifffile.imwrite(tmp_path / "16.tif", RGB.astype(np.uint16) * 257)
+    assert_array_equal(load_grey(tmp_path / "16.tif"), GREY)
+    tifffile.imwrite(tmp_path / "12.tif", RGB.astype(np.uint16) * 16)
+    with pytest.raises(ImageError, match="14 bits or fewer"):
+        load_grey(tmp_path / "12.tif")

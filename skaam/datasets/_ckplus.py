@@ -4,9 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from numbers import Integral
 from pathlib import Path
+from typing import Literal
 
+import numpy as np
 from sklearn.utils import Bunch
 
 from .._faces import Face
@@ -29,6 +32,8 @@ class _Sequence:
     label: str | None = None
     frames: list[Path] = field(default_factory=list)  # those that may show the label, ending at the peak
     first: Path | None = None  # the neutral frame
+    second: Path | None = None  # which is still neutral
+    units: frozenset[int] | None = None  # at the peak
 
 
 def load_ckplus(
@@ -38,6 +43,7 @@ def load_ckplus(
     include_neutral: bool = False,
     n_frames: int = 1,
     landmarks: bool = True,
+    target: Literal["emotion", "action_units"] = "emotion",
 ) -> Bunch:
     """Load the labelled sequences of CK+.
 
@@ -47,7 +53,7 @@ def load_ckplus(
         Holds the image, `Emotion` and `Landmarks` folders under any names, or one folder a class. Either way the
         frames have names such as `S005_001_00000011.png`.
     include_contempt : bool, default=True
-        False leaves the six basic expressions. Contempt was recorded on separate subjects.
+        False leaves the six basic expressions.
     include_neutral : bool, default=False
         Whether to add the class `"neutral"`: the first frame of each loaded sequence, or of each sequence in a
         copy's neutral folder.
@@ -55,13 +61,27 @@ def load_ckplus(
         How many frames to take from the end of each sequence. The neutral first frame is never among them.
     landmarks : bool, default=True
         Whether to read the landmark files, where there are any.
+    target : {"emotion", "action_units"}, default="emotion"
+        `"action_units"` loads every sequence that has a file in the `FACS` folder, also those with no emotion.
+        A unit that the file lists is present, whatever its intensity. Neutral frames have none.
 
     Returns
     -------
     Bunch
         `data` holds the faces, each with its sequence's first frame as `neutral` if the folder has it. `groups` is
         the subject, such as `"S005"`. `target` indexes `target_names`, which are those present of anger, contempt,
-        disgust, fear, happiness, sadness, surprise and neutral, in that order.
+        disgust, fear, happiness, sadness, surprise and neutral, in that order; `labels` holds the names.
+        For action units, `target` is `(n, units)` of 0 and 1, `target_names` are those that occur of `"AU1"`,
+        `"AU2"` and so on, and `labels` is None.
+
+    See Also
+    --------
+    load_dataset : Load a set in any layout.
+
+    References
+    ----------
+    .. [1] P. Lucey, J. F. Cohn, T. Kanade, J. Saragih, Z. Ambadar and I. Matthews, "The Extended Cohn-Kanade Dataset
+       (CK+): a complete dataset for action unit and emotion-specified expression", CVPR Workshops 2010.
 
     Examples
     --------
@@ -71,37 +91,53 @@ def load_ckplus(
     """
     if not isinstance(n_frames, Integral) or n_frames < 1:
         raise ValueError(f"n_frames must be a whole number from 1 up, but is {n_frames!r}.")
-    files = list_files(folder)
-    sequences = _find_sequences(Path(folder), files)
+    if target not in ("emotion", "action_units"):
+        raise ValueError(f"target must be 'emotion' or 'action_units', but is {target!r}.")
+    files, by_units = list_files(folder), target == "action_units"
+    sequences = _find_sequences(Path(folder), files, by_units)
     shapes = _by_stem(annotations_among(files, "landmarks")) if landmarks else {}
-
-    def face(frame: Path, subject: str) -> Face:
-        return _read_face(frame, subject, shapes.get(_frame_stem(frame)))
-
     wanted = [name for name in EXPRESSIONS[1:] if include_contempt or name != "contempt"]
-    chosen = [sequence for sequence in sequences if sequence.label in wanted]
+    if by_units:
+        chosen = [one for one in sequences if one.units is not None and (include_contempt or one.label != "contempt")]
+    else:
+        chosen = [one for one in sequences if one.label in wanted]
     if not chosen:
         raise ValueError(f"{folder} has no CK+ sequence with both a label and its peak frame.")
     firsts = defaultdict(list)
     for sequence in sequences:
         firsts[sequence.subject] += [sequence.first] if sequence.first else []
-    faces, labels = [], []
+
+    def face(frame: Path, subject: str, neutral: Path | None = None) -> Face:
+        alone = _read_face(frame, subject, shapes.get(_frame_stem(frame)))
+        return replace(alone, neutral=neutral_face(neutral, subject)) if neutral else alone
+
+    neutral_face = cache(face)
+    faces, shown = [], []
     for sequence in chosen:
-        first = sequence.first or next(iter(firsts[sequence.subject]), None)
-        neutral = face(first, sequence.subject) if first else None
         for frame in sequence.frames[-n_frames:]:
-            faces.append(replace(face(frame, sequence.subject), neutral=neutral))
-            labels.append(str(sequence.label))
+            faces.append(face(frame, sequence.subject, sequence.first or next(iter(firsts[sequence.subject]), None)))
+            shown.append(sequence)
     if include_neutral:
-        for sequence in sequences:
-            if sequence.first and sequence.label in (*wanted, "neutral"):
-                # A frame minus itself is exactly zero, which would give the class away.
-                other = next((path for path in firsts[sequence.subject] if path != sequence.first), sequence.first)
-                faces.append(replace(face(sequence.first, sequence.subject), neutral=face(other, sequence.subject)))
-                labels.append("neutral")
-        if "neutral" not in labels:
+        calm = chosen if by_units else [one for one in sequences if one.label in (*wanted, "neutral")]
+        if not any(sequence.first for sequence in calm):
             raise ValueError(f"{folder} has no neutral frames, so include_neutral=True needs the full CK+.")
+        for sequence in calm:
+            if sequence.first:
+                # A frame minus itself is exactly zero, which would give the class away.
+                other = next((path for path in firsts[sequence.subject] if path != sequence.first), sequence.second)
+                faces.append(face(sequence.first, sequence.subject, other))
+                shown.append(_Sequence(sequence.subject, "neutral"))
+    if by_units:
+        return _with_units(faces, [sequence.units or frozenset() for sequence in shown])
+    labels = [str(sequence.label) for sequence in shown]
     return as_bunch(faces, labels, [name for name in (*wanted, "neutral") if name in labels])
+
+
+def _with_units(faces: list[Face], present: list[frozenset[int]]) -> Bunch:
+    dataset, units = as_bunch(faces), sorted(frozenset().union(*present))
+    dataset.target = np.array([[unit in shown for unit in units] for shown in present], dtype=np.intp)
+    dataset.target_names = [f"AU{unit}" for unit in units]
+    return dataset
 
 
 def annotations_among(files: Iterable[Path], kind: str) -> list[Path]:
@@ -118,36 +154,46 @@ def class_of(frame: Path, root: Path) -> str | None:
     return None
 
 
-def _find_sequences(root: Path, files: list[Path]) -> list[_Sequence]:
+def _find_sequences(root: Path, files: list[Path], by_units: bool) -> list[_Sequence]:
     images = images_among(files)
     frames = [path for path in images if FRAME_NAME.fullmatch(path.stem)]
     if not frames:
         raise ValueError(f"{root} has no CK+ frames. Expected images with names such as S005_001_00000011.png.")
     warn_about([path for path in images if not FRAME_NAME.fullmatch(path.stem)], "Left out images with no CK+ name")
     emotions = _by_stem(annotations_among(files, "emotion"))
-    if emotions:  # a copy by class may lie beside the original
+    codings = _by_stem(annotations_among(files, "facs")) if by_units else {}
+    if by_units and not codings:
+        raise ValueError(f"{root} has no action units. Expected the FACS folder's files (*_facs.txt) below it.")
+    if emotions or codings:  # a copy by class may lie beside the original
         frames = [path for path in frames if class_of(path, root) is None] or frames
     runs = defaultdict(list)
     for stem, frame in sorted(_by_stem(frames).items()):
         runs[stem[:8]].append(frame)
-    if emotions:
-        return _label_by_files(runs, emotions)
+    if emotions or codings:
+        return _label_by_files(runs, emotions, codings)
     return [_label_by_folder(name, run, root) for name, run in runs.items()]
 
 
-def _label_by_files(runs: dict[str, list[Path]], emotions: dict[str, Path]) -> list[_Sequence]:
+def _label_by_files(
+    runs: dict[str, list[Path]], emotions: dict[str, Path], codings: dict[str, Path]
+) -> list[_Sequence]:
     sequences = {name: _Sequence(name[:4], first=_neutral_frame(run)) for name, run in runs.items()}
     lost = []
-    for stem, file in emotions.items():
-        run = [frame for frame in runs.get(stem[:8], []) if _frame_stem(frame) <= stem]
-        if not run or _frame_stem(run[-1]) != stem:
-            lost.append(file)
-            continue
-        sequence = sequences[stem[:8]]
-        if sequence.label is not None:
-            raise ValueError(f"{file} is the second emotion file of the sequence {stem[:8]}. Remove one.")
-        sequence.label = _read_emotion(file)
-        sequence.frames = [frame for frame in run if frame != sequence.first] or run
+    for kind, files in (("emotion", emotions), ("FACS", codings)):
+        for stem, file in files.items():
+            run = [frame for frame in runs.get(stem[:8], []) if _frame_stem(frame) <= stem]
+            if not run or _frame_stem(run[-1]) != stem:
+                lost.append(file)
+                continue
+            sequence = sequences[stem[:8]]
+            if (sequence.label if kind == "emotion" else sequence.units) is not None:
+                raise ValueError(f"{file} is the second {kind} file of the sequence {stem[:8]}. Remove one.")
+            if kind == "emotion":
+                sequence.label = _read_emotion(file)
+            else:
+                sequence.units = _read_units(file)
+            sequence.frames = [frame for frame in run if frame != sequence.first] or run
+            sequence.second = next((frame for frame in run[1:-1] if int(_frame_stem(frame)[9:]) == 2), None)
     warn_about(lost, "Left out labels whose frame was not found")
     return list(sequences.values())
 
@@ -198,6 +244,18 @@ def _read_emotion(file: Path) -> str:
         if len(codes) != 1 or codes[0] not in range(len(EXPRESSIONS)):
             raise ValueError(f"expected one emotion code from 0 to 7, but got {codes[:3] or 'none'}")
     return EXPRESSIONS[int(codes[0])]
+
+
+def _read_units(file: Path) -> frozenset[int]:
+    units = set()
+    with blaming(file):
+        check_file(file, MAX_BYTES_FOR_ONE_IMAGE)
+        for number, text in content_lines(file):
+            values = [parse_number(cell, number) for cell in text.split()]
+            if len(values) > 2 or values[0] not in range(100):
+                raise ValueError(f"line {number}: expected an action unit and its intensity, but got {values[:3]}")
+            units.add(int(values[0]))
+    return frozenset(units - {0})  # FACS calls a neutral face AU0
 
 
 def _read_face(frame: Path, subject: str, shape_file: Path | None) -> Face:

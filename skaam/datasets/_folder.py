@@ -1,24 +1,26 @@
 """Any folder of images, with whatever landmarks and labels it holds."""
 
 import re
-import warnings
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from sklearn.utils import Bunch
 
-from .._faces import Face
 from .._files import PathLike
-from ..io import _csv
-from ..io._formats import FORMATS, image_stem, is_landmark_file
-from ..io._read import blaming, checked_size, read_records
-from ..io._records import OtherContentError, Record, Size
+from ..io._formats import image_stem, is_landmark_file
+from ..io._read import checked_size
+from ..io._records import Size
+from ._annotations import read_shapes
 from ._bunch import as_bunch
 from ._ckplus import FRAME_NAME
-from ._labels import Tags, find_label_table, folder_labels, holds_predictions, open_label_table, read_tags
-from ._listing import images_among, list_files, warn_about, warn_of_other_images
+from ._classes import as_classes
+from ._fer import fer_table_among, load_fer2013
+from ._labels import Tags, find_label_tables, gives_labels, open_label_table, read_tags
+from ._listing import images_among, inside_or_as_given, list_files, warn_about, warn_of_other_images
 from ._pairing import Index, Item, pair
+from ._subjects import with_neutrals, with_subjects
+from ._tree import Tree, as_splits
+from ._unused import check_unused_tables
 
 
 def load_folder(
@@ -27,6 +29,7 @@ def load_folder(
     landmarks: PathLike | bool = True,
     labels: PathLike | bool = True,
     subject_pattern: str | None = None,
+    label_pattern: str | None = None,
     image_size: Size | None = None,
     y_up: bool = False,
     group: str | None = None,
@@ -44,18 +47,31 @@ def load_folder(
         True reads every landmark file below `folder`: beside the images, in a folder of their own, or one for
         the set. A file, a folder or a pattern such as `"*.pts"` reads only those, and False reads none.
     labels : bool or path, default=True
-        True takes a CSV file with the columns file, label and optionally subject if `folder` has one, and
-        otherwise one folder a class. A path names the CSV file, and False gives no labels.
+        True takes the tables (`.csv`, `.tsv`, `.xlsx`) with the columns file, label and optionally subject if `folder`
+        has any, and otherwise one folder a class. A path names the table, and False gives no labels.
     subject_pattern : str, optional
         A regular expression that finds the subject in each file's name, such as `r"^(\\d+)_"` for `001_03.jpg`.
-    image_size, y_up, group
-        As in `skaam.io.read_landmarks`.
+        One with a slash may also match the path below `folder`, as `"^([^/]+)/"` does for one folder a person.
+    label_pattern : str, optional
+        The same for the label, such as `r"\\.([A-Z]{2})"` for `KA.HA1.29.tiff`. It overrules tables and folders.
+    image_size : (width, height), optional
+        Stands in for images that are not at hand.
+    y_up : bool, default=False
+        Whether a table's y points up, as in the exports of morphometrics tools.
+    group : str, optional
+        The `.ljson` group or COCO category to read.
 
     Returns
     -------
     Bunch
-        `data` holds the faces, `target` indexes `target_names`, and `groups` holds the subjects. What the folder
-        does not give is None.
+        `data` holds the faces and `labels` their classes by name. `target` holds them as indices of `target_names`,
+        `groups` the subjects, and `split` whether each is for `"train"`, `"val"` or `"test"`. What the folder does
+        not give is None. A person's photo in the class neutral is the `neutral` of their other faces.
+
+    See Also
+    --------
+    load_dataset : Recognise the well-known sets, too.
+    skaam.io.read_landmarks : Read one landmark file.
 
     Examples
     --------
@@ -70,90 +86,84 @@ def load_folder(
     """
     root = Path(folder)
     files = list_files(root)
+    images = images_among(files)
+    if not images and (table := fer_table_among(files)):
+        return load_fer2013(table)
     warn_of_other_images(files)
-    shapes = _read_shapes(root, files, landmarks, y_up=y_up, group=group)
-    items = pair(root, images_among(files), shapes, checked_size(image_size))
+    shapes = read_shapes(root, files, landmarks, y_up=y_up, group=group)
+    items = pair(root, images, shapes, checked_size(image_size))
     if not items:
         raise ValueError(f"{root} holds no images and no landmark files.")
-    tags = _find_tags(root, files, items, labels)
+    others = [file for file in files if file not in shapes] if len(files) > len(images) + len(shapes) else []
+    tags = _find_tags(root, [*others, *shapes], others, items, labels, label_pattern, subject_pattern)
     labelled = any(tag.label is not None for tag in tags.values())
     if labelled:
-        unlabelled = {path: None for path, _ in items if tags[path].label is None}
-        warn_about(list(unlabelled), "Left out images that have no label")
-        items = [item for item in items if item.path not in unlabelled]
-    faces = _with_subjects(items, tags, subject_pattern)
-    return as_bunch(faces, [str(tags[path].label) for path, _ in items] if labelled else None)
+        warn_about([path for path, tag in tags.items() if tag.label is None], "Left out images that have no label")
+        items = [item for item in items if tags[item.path].label is not None]
+    paths, rows = [item.path for item in items], [tags[item.path] for item in items]
+    subjects = [tag.subject or item.face.subject for tag, item in zip(rows, items, strict=True)]
+    faces = with_subjects([item.face for item in items], subjects, paths)
+    splits = as_splits([tag.split for tag in rows])
+    if not labelled:
+        return as_bunch(faces, split=splits)
+    classes = as_classes([str(tag.label) for tag in rows], root)
+    return as_bunch(with_neutrals(faces, classes), classes, split=splits)
 
 
-def _read_shapes(root: Path, files: list[Path], choice: PathLike | bool, **options: Any) -> dict[Path, list[Record]]:
-    if choice is False:
-        return {}
-    if choice is True:
-        candidates = list(filter(is_landmark_file, files))
-    elif (path := _inside_or_as_given(root, choice)).is_file():
-        return {path: read_records(path, **options)}
-    elif path.is_dir():
-        candidates = list(filter(is_landmark_file, list_files(path)))
-    else:
-        candidates = [file for file in files if file.suffix.lower() in FORMATS and file.match(str(choice))]
-    shapes = {}
-    for file in candidates:
-        try:
-            if choice is True and file.suffix.lower() == ".csv" and _holds_found_points(file):
-                warn_about([file], "Did not take found points as annotations (name the file in `landmarks` to do so)")
-            else:
-                shapes[file] = read_records(file, **options)
-        except OtherContentError as error:
-            if re.search("landmark|point|coord", file.stem, re.IGNORECASE):
-                warnings.warn(f"Took no landmarks from {error}", stacklevel=3)
-    if choice is not True and not shapes:
-        raise ValueError(f"landmarks={str(choice)!r} matches no landmark file, in {root} or elsewhere.")
-    return shapes
-
-
-def _holds_found_points(file: Path) -> bool:
-    with blaming(file):
-        return holds_predictions(_csv.open_table(file))
-
-
-def _inside_or_as_given(root: Path, path: PathLike) -> Path:
-    return root / path if (root / path).exists() else Path(path)
-
-
-def _find_tags(root: Path, files: list[Path], items: list[Item], choice: PathLike | bool) -> dict[Path, Tags]:
+def _find_tags(
+    root: Path,
+    files: list[Path],
+    unread: list[Path],
+    items: list[Item],
+    choice: PathLike | bool,
+    label_pattern: str | None,
+    subject_pattern: str | None,
+) -> dict[Path, Tags]:
+    """Take each file's label, subject and split from the patterns, or else from tables, or else from its path."""
     paths = list(dict.fromkeys(path for path, _ in items))
     if isinstance(choice, bool):
-        table = find_label_table(file for file in files if choice and file.suffix.lower() == ".csv")
+        tables = find_label_tables(files) if choice else []
     else:
-        table = open_label_table(_inside_or_as_given(root, choice))
-    index = Index(root, paths, lambda path: image_stem(path) if is_landmark_file(path) else path.name)
-    rows = read_tags(table, index) if table else {}
-    tags = {path: rows.get(path, Tags()) for path in paths}
-    if choice is not False and all(tag.label is None for tag in tags.values()):
-        for path, label in folder_labels(root, paths).items():
-            tags[path] = tags[path]._replace(label=label)
+        tables = [open_label_table(inside_or_as_given(root, choice))]
+    rows = read_tags(tables, Index(root, paths, _name_in_tables)) if tables else {}
+    tree = Tree(root, paths)
+    by_folder = choice is not False and label_pattern is None and all(row.label is None for row in rows.values())
+    labels = tree.labels(len(paths)) if by_folder else _matches("label", label_pattern, root, paths)
+    kept = [path for path in paths if path in labels or (path in rows and rows[path].label)] or paths
+    subjects, splits = _matches("subject", subject_pattern, root, kept), tree.splits()
+    named_as_ckplus = all(FRAME_NAME.fullmatch(path.stem) for path in kept)
+    tags, nothing = {}, Tags()
+    for path, face in items:
+        row = rows.get(path, nothing)
+        subject = subjects.get(path) or row.subject
+        if subject is None and face.subject is None and named_as_ckplus:
+            subject = path.name[:4].upper()
+        tags[path] = Tags(labels.get(path) or row.label, subject, row.split or splits.get(path))
+    if choice is True and unread:
+        known = {path: tags[path]._replace(subject=tags[path].subject or face.subject) for path, face in items}
+        used = [table.path for table in tables if gives_labels(table)]
+        check_unused_tables(unread, known, used, by_folder and bool(labels))
     return tags
 
 
-def _with_subjects(items: list[Item], tags: dict[Path, Tags], pattern: str | None) -> list[Face]:
+def _name_in_tables(path: Path) -> str:
+    return image_stem(path) if is_landmark_file(path) else path.name
+
+
+def _matches(what: str, pattern: str | None, root: Path, paths: Sequence[Path]) -> dict[Path, str]:
+    if pattern is None:
+        return {}
     try:
-        finder = None if pattern is None else re.compile(pattern)
+        finder = re.compile(pattern)
     except re.error as error:
-        raise ValueError(f"subject_pattern {pattern!r} is not a regular expression: {error}.") from error
-    named_as_ckplus = all(FRAME_NAME.fullmatch(path.stem) for path, _ in items)
-    faces = []
-    for path, face in items:
-        subject = tags[path].subject or face.subject or (path.name[:4].upper() if named_as_ckplus else None)
-        if finder:
-            found = finder.search(path.name)
-            if found is None:
-                raise ValueError(f"{path}: subject_pattern {pattern!r} finds no subject in its name.")
-            subject = found[1 if finder.groups else 0]
-        faces.append(face if subject == face.subject else replace(face, subject=subject))
-    unknown = [path for (path, _), face in zip(items, faces, strict=True) if face.subject is None]
-    if 0 < len(unknown) < len(faces):
-        raise ValueError(
-            f"{unknown[0]} has no subject, but {len(faces) - len(unknown)} of the {len(faces)} faces have one. "
-            "Give every face a subject, or none: otherwise a person could be in both training and test folds."
-        )
-    return faces
+        raise ValueError(f"{what}_pattern {pattern!r} is not a regular expression: {error}.") from error
+    matches = {}
+    for path in paths:
+        found = finder.search(path.name)
+        if found is None and "/" in pattern and path.is_relative_to(root):
+            found = finder.search(path.relative_to(root).as_posix())
+        text = found and next(filter(None, found.groups() or [found[0]]), None)
+        if not text:
+            raise ValueError(f"{path}: {what}_pattern {pattern!r} finds no {what} in its name.")
+        matches[path] = text
+    return matches

@@ -28,7 +28,17 @@ def load_imm(folder: PathLike) -> Bunch:
     -------
     Bunch
         `data` holds the faces, each with the person's first photo as its `neutral`. `target` is the photo's type:
-        0 neutral, 1 happy, 2 and 3 turned, 4 side-lit, 5 free. `groups` is the person, such as `"01"`.
+        0 neutral, 1 happy, 2 and 3 turned, 4 side-lit, 5 free; `labels` names it.
+        `groups` is the person, such as `"01"`.
+
+    See Also
+    --------
+    load_dataset : Load a set in any layout.
+
+    References
+    ----------
+    .. [1] M. M. Nordstrøm, M. Larsen, J. Sierakowski and M. B. Stegmann, "The IMM face database: an annotated
+       dataset of 240 face images", Technical University of Denmark, 2004.
 
     Examples
     --------

@@ -1,129 +1,116 @@
-"""Labels and subjects, from a table or from the names of folders."""
+"""Labels, subjects and splits from tables."""
 
-import os
 import re
-import warnings
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from ..io._columns import axes, box_columns, image_column
+from ..io._csv import holds_predictions
 from ..io._formats import MAX_BYTES_FOR_A_SET
 from ..io._read import blaming, check_file
 from ..io._records import OtherContentError, check_totals
-from ..io._table import IMAGE_COLUMNS, SUBJECT_COLUMNS, Table, column_key, text_in
+from ..io._table import ID_COLUMNS, IMAGE_COLUMNS, SUBJECT_COLUMNS, TABLE_SUFFIXES, Table, column_key, text_in
 from ._listing import warn_about
 from ._pairing import Index
+from ._tree import split_named
 
 _LABEL_COLUMNS = ("label", "labels", "class", "classname", "emotion", "expression", "target", "category")
-_NO_VALUE = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
-_NOT_A_CLASS = re.compile(
-    r"(train(ing)?|test(ing)?|val(id(ation)?)?|dev)[ _-]?(set|data|images)?|images?|imgs?|photos?|jpe?g|png|data"
-    r"|landmarks|annotations",
-    re.IGNORECASE,
+_COMPOUND_LABEL = re.compile(
+    "(true|gt|facial|image)?(label|class|emotion|expression|target|category)+s?(name|id|code|type)?"
 )
+SPLIT_COLUMNS = ("split", "usage", "subset", "partition", "set")
+_NO_VALUE = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
 
 
 class Tags(NamedTuple):
     label: str | None = None
     subject: str | None = None
+    split: str | None = None
 
 
 def open_label_table(path: Path) -> Table:
     def is_header(cells: list[str]) -> bool:
         keys = set(map(column_key, cells))
-        return not keys.isdisjoint(IMAGE_COLUMNS) and not keys.isdisjoint(_LABEL_COLUMNS + SUBJECT_COLUMNS)
+        tags = not keys.isdisjoint(SUBJECT_COLUMNS) or any(map(_COMPOUND_LABEL.fullmatch, keys))
+        return tags and not keys.isdisjoint(IMAGE_COLUMNS + ID_COLUMNS)
 
     with blaming(path):
         check_file(path, MAX_BYTES_FOR_A_SET)
         return Table(path, is_header, "the columns file and label, and optionally subject")
 
 
-def find_label_table(candidates: Iterable[Path]) -> Table | None:
-    """Find the one table that gives labels, or else subjects. A table of boxes or of predictions gives neither."""
-    with_labels, with_subjects = [], []
-    for path in candidates:
-        try:
-            table = open_label_table(path)
-        except OtherContentError as error:
-            if "label" in path.stem.lower():
-                warnings.warn(f"Took no labels from {error}", stacklevel=2)
-            continue
-        with blaming(path):
-            if holds_predictions(table):
+def find_label_tables(files: Iterable[Path]) -> list[Table]:
+    """Find the tables that give labels or subjects. A table of predictions gives neither."""
+    tables = []
+    for path in files:
+        if path.suffix.lower() in TABLE_SUFFIXES:
+            try:
+                table = open_label_table(path)
+            except OtherContentError:
                 continue
-            if gives_labels(table):
-                with_labels.append(table)
-            elif table.column(["x0", "x00", "x1"]) is None:
-                with_subjects.append(table)
-    tables = with_labels or with_subjects
-    if len(tables) > 1:
-        raise ValueError(f"Both {tables[0].path} and {tables[1].path} hold labels. Choose one with `labels`.")
-    return tables[0] if tables else None
+            holds_places = axes(table.header) or box_columns(table.header)  # whose subjects come with its shapes
+            if not holds_predictions(table) and (gives_labels(table) or not holds_places):
+                tables.append(table)
+    return tables
 
 
 def gives_labels(table: Table) -> bool:
-    return table.column(_LABEL_COLUMNS) is not None
+    return any(map(_COMPOUND_LABEL.fullmatch, table.keys))
 
 
-def holds_predictions(table: Table) -> bool:
-    """Tell a program's results, saved among the photos, from annotations."""
-    return table.column(["confidence"]) is not None and table.column(["x0"]) is not None
+def _label_column(table: Table) -> int | None:
+    if (plain := table.column(_LABEL_COLUMNS)) is not None:
+        return plain
+    columns = [column for column, key in enumerate(table.keys) if _COMPOUND_LABEL.fullmatch(key)]
+    columns = [column for column in columns if not table.keys[column].endswith(("id", "code"))] or columns
+    if len(columns) > 1:
+        titles = " or ".join(table.header[column] for column in columns)
+        raise ValueError(f"line {table.header_line}: the labels may be in {titles}. Call one of them 'label'")
+    return columns[0] if columns else None
 
 
-def read_tags(table: Table, index: Index) -> dict[Path, Tags]:
+def read_tags(tables: list[Table], index: Index) -> dict[Path, Tags]:
+    """Join what the tables say of each file."""
+    tags: dict[Path, Tags] = {}
+    sources: dict[Path, Path] = {}
+    for table in tables:
+        for path, row in _read_table(table, index, is_alone=sum(map(gives_labels, tables)) == 1).items():
+            known = tags.get(path, Tags())
+            if any(old and new and old != new for old, new in zip(known[:2], row[:2], strict=True)):
+                raise ValueError(f"{sources[path]} and {table.path} disagree about {path}. Choose one with `labels`.")
+            tags[path] = Tags(*(old or new for old, new in zip(known, row, strict=True)))
+            sources[path] = table.path
+    if not tags and any(map(gives_labels, tables)):
+        raise ValueError(f"No row of {' or '.join(str(table.path) for table in tables)} names an image of the set.")
+    return tags
+
+
+def _read_table(table: Table, index: Index, is_alone: bool) -> dict[Path, Tags]:
     """Match a table's rows to the files that they name."""
     tags: dict[Path, Tags] = {}
     lines: dict[Path, int] = {}
     lost = []
+    own_split = next(filter(None, map(split_named, re.split(r"[\W_]+", table.path.stem))), None)
     with blaming(table.path):
-        name_column, *columns = (table.column(names) for names in (IMAGE_COLUMNS, _LABEL_COLUMNS, SUBJECT_COLUMNS))
+        columns = [_label_column(table), table.column(SUBJECT_COLUMNS), table.column(SPLIT_COLUMNS)]
+        name_column, folder = image_column(table, columns), table.path.parent
         for count, (number, cells) in enumerate(table.rows(1), start=1):
             check_totals(count, 0)
             name = text_in(cells, name_column)
-            row = Tags(*(None if (text := text_in(cells, column)) in _NO_VALUE else text for column in columns))
+            label, subject, split = (None if (text := text_in(cells, at)) in _NO_VALUE else text for at in columns)
+            row = Tags(label, subject, split_named(split or "") or own_split)
             try:
-                path = index.find(table.path.parent, name) if name else None
+                path = index.find(folder, name) if name else None
             except ValueError as error:
                 raise ValueError(f"line {number}: {error}, or give the folder too") from error
             if path is None:
                 lost.append(f"{name or 'no name'} (line {number})")
-            elif tags.setdefault(path, row) != row:
+            elif tags.setdefault(path, row)[:2] != row[:2]:
                 raise ValueError(f"line {number}: it disagrees with line {lines[path]} about {path.name}")
             else:
                 lines.setdefault(path, number)
-        if not tags and gives_labels(table):
+        if not tags and is_alone and gives_labels(table):
             raise ValueError(f"none of its rows names an image of the set{f', such as {lost[0]}' if lost else ''}")
     warn_about(lost, f"Left out rows of {table.path} whose image was not found")
-    for values in zip(*tags.values(), strict=True):
-        _warn_of_near_twins(values, table.path)
     return tags
-
-
-def _warn_of_near_twins(values: Iterable[str | None], source: Path) -> None:
-    # They are not merged: in genetics, Aa and aa are two classes.
-    spellings = defaultdict(set)
-    for value in filter(None, values):
-        spellings[column_key(value).lstrip("0") or value].add(value)
-    twins = [" and ".join(sorted(forms)) for forms in spellings.values() if len(forms) > 1]
-    warn_about(
-        twins, f"{source} has names that differ only in case, punctuation or leading zeros, which are kept apart"
-    )
-
-
-def folder_labels(root: Path, paths: Sequence[Path]) -> dict[Path, str]:
-    """Label files by the first level of folders that tells them apart; give nothing if that makes no two classes."""
-    routes = {
-        path: tuple(part for part in path.relative_to(root).parts[:-1] if not _NOT_A_CLASS.fullmatch(part))
-        for path in paths
-        if path.is_relative_to(root)
-    }
-    shared = len(os.path.commonprefix([route for route in routes.values() if route]))  # noqa: RUF071 (whole names)
-    labels = {path: route[shared] for path, route in routes.items() if len(route) > shared}
-    if len(set(labels.values())) < 2:
-        return {}
-    if 2 * len(labels) <= len(paths):
-        warn_about(sorted(set(labels.values())), "Most images lie outside these folders, so they are not classes")
-        return {}
-    _warn_of_near_twins(labels.values(), root)
-    return labels

@@ -1,25 +1,32 @@
 """Recognise a data set by the names of its files."""
 
 import inspect
+from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from sklearn.utils import Bunch
 
+from .._faces import Face
 from .._files import PathLike
+from ._annotations import read_shapes
 from ._ckplus import FRAME_NAME, annotations_among, class_of, load_ckplus
+from ._fer import fer_table_among, load_fer2013
 from ._folder import load_folder
 from ._imm import IMM_NAME, load_imm
-from ._labels import find_label_table, gives_labels
+from ._labels import find_label_tables, gives_labels
 from ._listing import images_among, list_files
 from ._muct import MUCT_TABLE, load_muct
+from ._pairing import pair
 
 _LOADERS: dict[str, Callable[..., Bunch]] = {
     "ckplus": load_ckplus,
     "ckplus-classes": load_ckplus,
     "imm": load_imm,
     "muct": load_muct,
+    "fer2013": load_fer2013,
     "folder": load_folder,
 }
 
@@ -36,7 +43,12 @@ def detect_layout(folder: PathLike) -> str:
     -------
     str
         `"ckplus"` for CK+ as distributed, `"ckplus-classes"` for a copy with one folder a class, `"imm"`, `"muct"`,
-        and `"folder"` for anything else, which includes any of the last three with a table of labels added.
+        `"fer2013"` for FER2013's table or its folder, and `"folder"` for anything else. That includes IMM, MUCT and
+        a copy of CK+ by class once a table of labels is added.
+
+    See Also
+    --------
+    load_dataset : Load a folder by its layout.
 
     Examples
     --------
@@ -46,22 +58,25 @@ def detect_layout(folder: PathLike) -> str:
     ...     detect_layout(folder)
     'folder'
     """
+    if Path(folder).is_file() and Path(folder).suffix.lower() == ".csv":
+        return "fer2013"
     files = list_files(folder)
     images = images_among(files)
+    if not images and fer_table_among(files):
+        return "fer2013"
     frames = [path for path in images if FRAME_NAME.fullmatch(path.stem)]
     mostly_frames = 2 * len(frames) > len(images)
-    if mostly_frames and annotations_among(files, "emotion"):
+    if mostly_frames and annotations_among(files, "(emotion|facs)"):
         return "ckplus"
-    table = find_label_table(path for path in files if path.suffix.lower() == ".csv")
-    if table and gives_labels(table):
+    is_imm = 2 * sum(bool(IMM_NAME.fullmatch(path.stem)) for path in images) > len(images)
+    is_muct = bool(images) and any(path.name.lower() == MUCT_TABLE for path in files)
+    if not (mostly_frames or is_imm or is_muct) or any(map(gives_labels, find_label_tables(files))):
         return "folder"
     if mostly_frames and all(class_of(frame, Path(folder)) for frame in frames):
         return "ckplus-classes"
-    if images and any(path.name.lower() == MUCT_TABLE for path in files):
+    if is_muct:
         return "muct"
-    if 2 * sum(bool(IMM_NAME.fullmatch(path.stem)) for path in images) > len(images):
-        return "imm" if any(path.suffix.lower() == ".asf" for path in files) else "folder"
-    return "folder"
+    return "imm" if is_imm and any(path.suffix.lower() == ".asf" for path in files) else "folder"
 
 
 def load_dataset(folder: PathLike, *, layout: str | None = None, **options: Any) -> Bunch:
@@ -72,14 +87,20 @@ def load_dataset(folder: PathLike, *, layout: str | None = None, **options: Any)
     folder : path
         The data set.
     layout : str, optional
-        One of `detect_layout`'s answers, in place of asking it. Passing `labels` implies `"folder"`.
+        One of `detect_layout`'s answers, in place of asking it. `labels` and `label_pattern` imply `"folder"`.
     **options
-        For `load_ckplus` or `load_folder`. One that the layout's loader does not have is an error.
+        For `load_ckplus` or `load_folder`. One that the layout's loader does not have is an error, except that
+        `landmarks` may name a file, a folder or a pattern in every layout. Its points then replace the set's own.
 
     Returns
     -------
     Bunch
-        The loader's `data`, `target`, `groups` and `target_names`, and the `layout`.
+        The loader's `data`, `labels`, `target`, `target_names`, `groups` and `split`, and the `layout`.
+
+    See Also
+    --------
+    detect_layout : Tell the layout alone.
+    load_folder : The loader for your own sets.
 
     Examples
     --------
@@ -92,10 +113,30 @@ def load_dataset(folder: PathLike, *, layout: str | None = None, **options: Any)
     >>> faces.layout, faces.target_names, faces.groups.tolist()
     ('ckplus-classes', ['happiness'], ['S005'])
     """
-    layout = layout or ("folder" if "labels" in options else detect_layout(folder))
+    layout = layout or ("folder" if "labels" in options or options.get("label_pattern") else detect_layout(folder))
     if layout not in _LOADERS:
         raise ValueError(f"layout must be one of {', '.join(_LOADERS)}, but is {layout!r}.")
     loader = _LOADERS[layout]
+    has_files = layout not in ("folder", "fer2013")
+    chosen = options.pop("landmarks") if has_files and not isinstance(options.get("landmarks", True), bool) else None
     for name in sorted(options.keys() - inspect.signature(loader).parameters.keys()):
         raise ValueError(f"{folder} has the layout {layout!r}, to which the option {name} does not apply.")
-    return Bunch(**loader(folder, **options), layout=layout)
+    dataset = loader(folder, **options)
+    if chosen is not None:
+        dataset.data = _with_landmarks_from(chosen, Path(folder), dataset.data)
+    return Bunch(**dataset, layout=layout)
+
+
+def _with_landmarks_from(choice: PathLike, root: Path, faces: list[Face]) -> list[Face]:
+    files = list_files(root)
+    given = defaultdict(list)
+    for path, face in pair(root, images_among(files), read_shapes(root, files, choice)):
+        given[path] += [] if face.landmarks is None else [face.landmarks]
+
+    def annotated(face: Face) -> Face:
+        shapes = given[Path(str(face.image))]
+        if len(shapes) > 1:
+            raise ValueError(f"{choice} has {len(shapes)} shapes for {face.image}, which shows one face. Keep one.")
+        return replace(face, landmarks=next(iter(shapes), None), neutral=face.neutral and annotated(face.neutral))
+
+    return list(map(annotated, faces))

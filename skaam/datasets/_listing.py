@@ -12,8 +12,10 @@ from ..io._records import natural_order
 
 _LITTER = frozenset({"__macosx", "@eadir", "$recycle.bin", "system volume information"})
 UNREADABLE_IMAGES = frozenset(
-    {".arw", ".avif", ".cr2", ".cr3", ".dng", ".heic", ".heif", ".jfif", ".jp2", ".jxl", ".nef"}
+    {".arw", ".cr2", ".cr3", ".dcm", ".dng", ".heic", ".heif", ".jxl", ".nef", ".orf", ".raf"}
 )
+DRAWING_ENDING = ".skaam.jpg"
+_HEAD_BYTES = 65_536
 
 
 def list_images(folder: PathLike, *, recursive: bool = True) -> list[Path]:
@@ -33,6 +35,10 @@ def list_images(folder: PathLike, *, recursive: bool = True) -> list[Path]:
     -------
     list of Path
         Sorted by name, with 10 after 9.
+
+    See Also
+    --------
+    load_folder : Load the images with their landmarks and labels.
 
     Examples
     --------
@@ -80,11 +86,24 @@ def walk(
 
 
 def images_among(files: Sequence[Path]) -> list[Path]:
-    return [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
+    """Pick the images, without those on which `skaam predict` has drawn."""
+    return [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.endswith(DRAWING_ENDING)]
+
+
+def inside_or_as_given(root: Path, path: PathLike) -> Path:
+    return root / path if (root / path).exists() else Path(path)
+
+
+def head_of(file: Path) -> str:
+    """Return the start of any file, in which to look for ASCII words."""
+    if not file.is_file():
+        return ""
+    with file.open("rb") as stream:
+        return stream.read(_HEAD_BYTES).replace(b"\0", b"").decode("latin-1")
 
 
 def warn_of_other_images(files: Sequence[Path]) -> None:
-    others = [path for path in files if path.suffix.lower() in UNREADABLE_IMAGES - IMAGE_SUFFIXES]
+    others = [path for path in files if path.suffix.lower() in UNREADABLE_IMAGES]
     warn_about(others, "Left out images in a format that skaam does not take (convert them to JPEG or PNG)")
 
 

@@ -29,7 +29,15 @@ def load_muct(folder: PathLike) -> Bunch:
     Returns
     -------
     Bunch
-        `data` holds the faces, and `groups` the person, such as `"000"`. `target` and `target_names` are None.
+        `data` holds the faces, and `groups` the person, such as `"000"`. The set has no classes.
+
+    See Also
+    --------
+    load_dataset : Load a set in any layout.
+
+    References
+    ----------
+    .. [1] S. Milborrow, J. Morkel and F. Nicolls, "The MUCT landmarked face database", PRASA 2010.
 
     Examples
     --------

@@ -70,6 +70,8 @@ def pair(
     root: Path, images: Sequence[Path], files: dict[Path, list[Record]], image_size: Size | None = None
 ) -> list[Item]:
     """Give each image its shapes. An image with none becomes `Face(image)`; with no images, the shapes stand alone."""
+    if not files:
+        return [Item(image, Face(image)) for image in images]
     index = Index(root, images)
     claims: dict[Path, dict[Path, list[Record]]] = {image: {} for image in images}
     orphans = []

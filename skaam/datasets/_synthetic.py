@@ -84,6 +84,10 @@ def make_faces(
         a detector's noise, a subject and a neutral face. `labels` holds the classes by name, and `target` as indices
         of `target_names`; `groups` is the subject.
 
+    See Also
+    --------
+    load_folder : Load real images.
+
     Examples
     --------
     >>> from skaam.datasets import make_faces

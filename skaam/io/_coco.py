@@ -2,23 +2,21 @@
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .._faces import Box
-from ._json import field, load, numbers
-from ._records import OtherContentError, Points, Record, box_around, check_point_count
+from ._json import field, numbers
+from ._records import OtherContentError, Points, Record, box_around, check_point_count, scale_or_none, size_or_none
 from ._text import shown
 
 _TOP = "the top level"
 
 
-def parse(path: Path) -> Iterator[Record]:
-    document = load(path)
+def parse(document: Any) -> Iterator[Record]:
     if not isinstance(document, dict) or not {"images", "annotations"} <= document.keys():
-        raise OtherContentError("expected COCO keypoints, with 'images' and 'annotations'")
+        raise OtherContentError("expected COCO keypoints, with 'images' and 'annotations', or LabelMe's 'shapes'")
     images = _by_id(field(document, "images", list, _TOP), "image")
     categories = _by_id(field(document, "categories", list, _TOP, []), "category")
     for index, annotation in enumerate(field(document, "annotations", list, _TOP)):
@@ -30,12 +28,13 @@ def parse(path: Path) -> Iterator[Record]:
         if image is None:
             raise ValueError(f"{place}: no image has its image_id, {shown(annotation.get('image_id'))}")
         category = categories.get(str(annotation.get("category_id")), {})
-        width, height = image.get("width"), image.get("height")
         yield Record(
             _parse_points(keypoints, len(field(category, "keypoints", list, place, [])), place),
             field(image, "file_name", str, place, "") or None,
             _parse_box(annotation, place),
-            size=(width, height) if all(isinstance(side, int) and side > 0 for side in (width, height)) else None,
+            size=size_or_none(image.get("width"), image.get("height")),
+            specimen=None if annotation.get("specimen") is None else str(annotation["specimen"]),
+            scale=scale_or_none(annotation.get("pixel_length")),
             group=field(category, "name", str, place, ""),
             place=place,
         )
@@ -96,5 +95,7 @@ def render(records: list[Record]) -> Iterator[str]:
             "area": (x1 - x0) * (y1 - y0),
             "iscrowd": 0,
         }
+        extras = {"specimen": record.specimen, "pixel_length": record.scale}
+        annotation |= {key: value for key, value in extras.items() if value is not None}
         yield f"{',' if index else ''}\n{json.dumps(annotation)}"
     yield f'\n],\n"images": {json.dumps([*images.values()])},\n"categories": {json.dumps([*categories.values()])}}}\n'

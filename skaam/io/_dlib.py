@@ -16,8 +16,20 @@ from xml.sax.saxutils import quoteattr
 import numpy as np
 
 from .._faces import Box
-from ._records import OtherContentError, Record, box_around, check_point_count, check_totals, natural_order
+from ._records import (
+    OtherContentError,
+    Record,
+    box_around,
+    check_point_count,
+    check_totals,
+    natural_order,
+    scale_or_none,
+)
 from ._text import parse_count, shown
+
+
+class IsCvatError(Exception):
+    """The root element is that of CVAT's XML."""
 
 
 def parse(path: Path) -> Iterator[Record]:
@@ -63,8 +75,10 @@ class _Document:
         raise ValueError(f"{self._place}: it declares an XML entity, which dlib's format does not have")
 
     def _start_root(self, tag: str, _: dict[str, str]) -> None:
+        if tag == "annotations":
+            raise IsCvatError
         if tag != "dataset":
-            raise OtherContentError(f"expected dlib's XML, which starts with <dataset>, but got {shown(tag)}")
+            raise OtherContentError(f"expected dlib's <dataset> or CVAT's <annotations>, but got {shown(tag)}")
         self.parser.StartElementHandler = self._start
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
@@ -87,7 +101,8 @@ class _Document:
         box: Box | None = (left, top, left + width - 1, top + height - 1)
         if attributes.get("exact") == "none" or width in (0, 1) or height in (0, 1):
             box = None
-        self._add(image._replace(box=box, place=self._place))
+        specimen, scale = attributes.get("specimen"), scale_or_none(attributes.get("pixel_length"))
+        self._add(image._replace(box=box, specimen=specimen, scale=scale, place=self._place))
         self._in_box = True
         if "n_parts" in attributes:  # keeps the place of a point that is missing in every box
             count = parse_count((self.parser.CurrentLineNumber, attributes["n_parts"]))
@@ -162,8 +177,10 @@ def _render_box(record: Record, required: bool) -> Iterator[str]:
     left, top, width, height = map(round, sides)
     exact = " ".join(map(repr, sides)) if record.box else "none"
     points = [] if record.points is None else record.points.tolist()
-    count = f' n_parts="{len(points)}"' if np.isnan(points).any() else ""
-    yield f'    <box top="{top}" left="{left}" width="{width}" height="{height}" exact="{exact}"{count}>\n'
+    n_parts = len(points) if np.isnan(points).any() else None
+    extras = {"n_parts": n_parts, "specimen": record.specimen, "pixel_length": record.scale}
+    more = "".join(f" {key}={quoteattr(str(value))}" for key, value in extras.items() if value is not None)
+    yield f'    <box top="{top}" left="{left}" width="{width}" height="{height}" exact="{exact}"{more}>\n'
     for name, (x, y) in zip(_part_names(len(points)), points, strict=True):
         if not math.isnan(x):
             exact = "" if x.is_integer() and y.is_integer() else f' exact="{x:.15g} {y:.15g}"'

@@ -7,18 +7,22 @@ from typing import Any
 import numpy as np
 
 from ._records import Points
-from ._text import NOT_UTF8, shown
+from ._text import decoded, shown
+
+MAX_BYTES = 100_000_000  # JSON is parsed whole, into about ten times its size
+MAX_CONTAINERS = 3_000_000
 
 _KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "a text"}
 
 
 def load(path: Path) -> Any:
+    text, _ = decoded(path)
+    if text.count("[") + text.count("{") > MAX_CONTAINERS:  # each costs 30 times its two characters in memory
+        raise ValueError(f"it has more than {MAX_CONTAINERS:,} lists and objects, which is skaam's limit. Split it")
     try:
-        return json.loads(path.read_bytes())
+        return json.loads(text)
     except json.JSONDecodeError as error:
         raise ValueError(f"line {error.lineno}: it is not valid JSON ({error.msg})") from error
-    except UnicodeDecodeError as error:
-        raise ValueError(NOT_UTF8) from error
     except RecursionError as error:
         raise ValueError("its JSON is nested too deeply") from error
 

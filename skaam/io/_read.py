@@ -11,9 +11,12 @@ from .._faces import MAX_COORDINATE, Face
 from .._files import PathLike
 from .._images import ImageError
 from .._images import image_size as measure
-from ._formats import format_of, image_stem
+from . import _csv
+from ._formats import GENERAL_SUFFIXES, format_of, image_stem
 from ._locate import Neighbours, is_file, named_path
-from ._records import OtherContentError, Record, Size, check_totals
+from ._marks import common_order, in_order
+from ._records import OtherContentError, Points, Record, Size, check_totals
+from ._table import TABLE_SUFFIXES
 
 
 def read_landmarks(
@@ -24,7 +27,8 @@ def read_landmarks(
     Parameters
     ----------
     path : path
-        A `.pts`, `.asf`, `.tps`, `.tem`, `.ljson`, dlib `.xml`, COCO `.json`, `.csv` or CK+ `.txt` file.
+        A `.pts`, `.asf`, `.tps`, `.tem`, `.ljson`, dlib or CVAT `.xml`, COCO or LabelMe `.json` or CK+ `.txt` file,
+        or a table: `.csv` (also DeepLabCut's and OpenFace's), `.tsv` or `.xlsx`.
     image_size : (width, height), optional
         Stands in for images that are not at hand. `.asf` needs it then.
     y_up : bool, default=False
@@ -44,6 +48,12 @@ def read_landmarks(
     ValueError
         If the file is faulty, ambiguous, past a limit or not 2-D landmarks. The message names the file and line.
 
+    See Also
+    --------
+    read_boxes : Read where the objects are, without their points.
+    write_landmarks : Write such a file.
+    skaam.datasets.load_folder : Read all the landmark files of a folder.
+
     Examples
     --------
     >>> import pathlib, tempfile
@@ -55,29 +65,75 @@ def read_landmarks(
     [[0.0, 0.0], [4.0, 0.0], [2.0, 3.0]]
     """
     path, image_size = Path(path), checked_size(image_size)
+    return _to_faces(path, read_records(path, y_up=y_up, group=group), image_size)
+
+
+def read_boxes(path: PathLike, *, group: str | None = None) -> list[Face]:
+    """Read the boxes in a file, as places where searches start. Any points in it are left out.
+
+    Parameters
+    ----------
+    path : path
+        A dlib or CVAT `.xml` or COCO or LabelMe `.json` file, or a table with an image's name and a box in each row:
+        `x0, y0, x1, y1`, `xmin, ymin, xmax, ymax`, `left, top, right, bottom` or `x, y, width, height`.
+        These titles may start with `box_` or `bbox_`.
+    group : str, optional
+        The COCO category to read. By default, all.
+
+    Returns
+    -------
+    list of Face
+        One for each box, in the file's order.
+
+    See Also
+    --------
+    read_landmarks : Read the points, too.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from skaam.io import read_boxes
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "boxes.csv")
+    ...     _ = path.write_text("image,x,y,width,height\\na.jpg,10,20,30,40\\n")
+    ...     read_boxes(path)[0].box
+    (10.0, 20.0, 40.0, 60.0)
+    """
+    path = Path(path)
+    records = [r._replace(points=None) for r in read_records(path, group=group, for_boxes=True) if r.box]
+    if not records:
+        raise ValueError(f"{path} holds no boxes.")
+    return _to_faces(path, records, None)
+
+
+def _to_faces(path: Path, records: list[Record], image_size: Size | None) -> list[Face]:
     find = Neighbours(path.parent).find
     faces = []
-    for record in read_records(path, y_up=y_up, group=group):
+    for record in records:
         with blaming(path, record.place):
             image = find_image(path, record, find) or (named_path(path.parent, record.name) if record.name else None)
             faces.append(to_face(record, image, image_size))
     return faces
 
 
-def read_records(path: Path, *, y_up: bool = False, group: str | None = None) -> list[Record]:
+def read_records(path: Path, *, y_up: bool = False, group: str | None = None, for_boxes: bool = False) -> list[Record]:
     """Parse a file within the limits, without looking for its images."""
     landmark_format, suffix = format_of(path), path.suffix.lower()
     records, n_points = [], 0
     with blaming(path):
         check_file(path, landmark_format.max_bytes)
         if not path.stat().st_size:
-            raise (OtherContentError if suffix in (".csv", ".json", ".xml") else ValueError)("it is empty")
-        for record in landmark_format.parse(path):
-            records.append(record._replace(frame="y_up") if y_up and suffix == ".csv" else record)
+            raise (OtherContentError if suffix in GENERAL_SUFFIXES else ValueError)("it is empty")
+        is_table = suffix in TABLE_SUFFIXES
+        for record in (_csv.parse_boxes if for_boxes and is_table else landmark_format.parse)(path):
+            records.append(record._replace(frame="y_up") if y_up and is_table else record)
             n_points += _count(record)
             check_totals(len(records), n_points)
         if not records:
             raise ValueError("it holds no shapes")
+        order = common_order(records)
+        check_totals(len(records), len(records) * len(order))
+        records = [in_order(record, order) for record in records]
         if landmark_format.one_image or (suffix == ".tps" and len(records) == 1 and not records[0].name):
             records = [record._replace(by_stem=True) for record in records]
         names = sorted({record.group for record in records if record.group})
@@ -93,7 +149,7 @@ def read_records(path: Path, *, y_up: bool = False, group: str | None = None) ->
 
 def find_image(path: Path, record: Record, find: Callable[[str], Path | None]) -> Path | None:
     """Look for a record's image by the name that it gives, and then by the stem of a file for one image."""
-    image = find(record.name) if record.name else None
+    image = find(name) if (name := record.name or record.hint) else None
     if image is None and record.by_stem:
         return find(image_stem(path))
     return image
@@ -101,21 +157,29 @@ def find_image(path: Path, record: Record, find: Callable[[str], Path | None]) -
 
 def to_face(record: Record, image: Path | None, fallback_size: Size | None) -> Face:
     """Bring a record's points into the pixels of its image."""
-    points = record.points
-    if points is None or np.isnan(points).any(axis=1).all():
-        return Face(image, None, record.box, record.subject)
-    if record.frame != "pixels" or record.size:
+    points, curves = record.points, record.curves
+    if points is not None and np.isnan(points).any(axis=1).all():
+        points = None
+    if (points is not None or curves) and (record.frame != "pixels" or record.size):
         size = _size_of(record, image) or record.size or fallback_size
-        if record.frame == "y_up":
-            points = points * (1, -1) + (0, size[1] if size else 0)
-        elif record.frame == "fractions":
-            if size is None:
-                raise ValueError(
-                    "its points are fractions of the image's size, and its image was not found. "
-                    "Put the image beside it, or pass image_size=(width, height)"
-                )
-            points = points.clip(-2 * MAX_COORDINATE, 2 * MAX_COORDINATE) * size
-    return Face(image, points, record.box, record.subject)
+        points = None if points is None else _in_pixels(points, record.frame, size)
+        curves = tuple(_in_pixels(curve, record.frame, size) for curve in curves)
+    return Face(
+        image, points, record.box, record.subject, name=record.specimen, scale=record.scale, curves=curves or None
+    )
+
+
+def _in_pixels(points: Points, frame: str, size: Size | None) -> Points:
+    if frame == "y_up":
+        return points * (1, -1) + (0, size[1] if size else 0)
+    if frame == "pixels":
+        return points
+    if size is None:
+        raise ValueError(
+            "its points are fractions of the image's size, and its image was not found. "
+            "Put the image beside it, or pass image_size=(width, height)"
+        )
+    return points.clip(-2 * MAX_COORDINATE, 2 * MAX_COORDINATE) * size
 
 
 def _size_of(record: Record, image: Path | None) -> Size | None:

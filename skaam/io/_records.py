@@ -1,7 +1,7 @@
 """What every format is parsed into and written from, and the limits on it."""
 
 import re
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,12 @@ class Record(NamedTuple):
     frame: Literal["pixels", "fractions", "y_up"] = "pixels"
     group: str | None = None
     by_stem: bool = False  # whether the file's own stem may name the image
+    hint: str | None = None  # the image's name, if there is an image called so
+    specimen: str | None = None
+    scale: float | None = None
+    curves: tuple[Points, ...] = ()
+    point_names: tuple[str, ...] = ()  # where the file names its points
+    is_found: bool = False  # whether the file is a program's table of results, not a person's annotations
     place: str = ""  # in the file, for messages
 
 
@@ -41,6 +47,19 @@ def check_point_count(count: int, place: str) -> None:
 def check_totals(n_shapes: int, n_points: int) -> None:
     if n_shapes > MAX_SHAPES or n_points > MAX_TOTAL_POINTS:
         raise ValueError(f"skaam takes up to {MAX_SHAPES:,} shapes and {MAX_TOTAL_POINTS:,} points a file. Split it")
+
+
+def size_or_none(width: Any, height: Any) -> Size | None:
+    return (width, height) if all(isinstance(side, int) and side > 0 for side in (width, height)) else None
+
+
+def scale_or_none(value: object) -> float | None:
+    """Tools write 0, NA or nothing for a scale that was never set."""
+    try:
+        scale = float(str(value).replace(",", "."))
+    except ValueError:
+        return None
+    return scale if 0 < scale < np.inf else None
 
 
 def only_shape(records: list[Record]) -> Points:

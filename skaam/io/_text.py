@@ -12,7 +12,7 @@ import numpy as np
 from ._records import Points, Size, check_point_count
 
 MAX_LINE_LENGTH = 1_000_000
-NOT_UTF8 = "it is not UTF-8 text. Save it again as UTF-8"
+_NOT_TEXT = "it is not text in UTF-8, UTF-16 or Windows-1252. Save it again as UTF-8"
 
 Line: TypeAlias = tuple[int, str]
 
@@ -21,21 +21,35 @@ _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?|[+-]?nan",
 _SIZE_NOTE = re.compile(r"image size (\d{1,9})x(\d{1,9})$")
 
 
-def raw_lines(path: Path, errors: str = "strict") -> Iterator[str]:
+def decoded(path: Path) -> tuple[str, str]:
+    """Return a file's text and its encoding, which is one of those that Excel and Notepad write."""
+    from charset_normalizer import from_path
+
+    # With no sample to judge, no guess at the language can overrule the first encoding that fits the whole file.
+    match = from_path(
+        path, steps=1, chunk_size=0, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
+    ).best()
+    if match is None or "\0" in str(match):
+        raise ValueError(_NOT_TEXT)
+    return str(match).removeprefix("\ufeff"), "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+
+
+def encoding_of(path: Path) -> str:
+    return decoded(path)[1]
+
+
+def raw_lines(path: Path, encoding: str) -> Iterator[str]:
     """Yield every line, whatever its ending."""
-    try:
-        with path.open(encoding="utf-8-sig", errors=errors) as file:
-            for line in iter(partial(file.readline, MAX_LINE_LENGTH + 1), ""):
-                if len(line) > MAX_LINE_LENGTH:
-                    raise ValueError(f"a line has more than {MAX_LINE_LENGTH:,} characters, which is skaam's limit")
-                yield line
-    except UnicodeDecodeError as error:
-        raise ValueError(NOT_UTF8) from error
+    with path.open(encoding=encoding) as file:
+        for line in iter(partial(file.readline, MAX_LINE_LENGTH + 1), ""):
+            if len(line) > MAX_LINE_LENGTH:
+                raise ValueError(f"a line has more than {MAX_LINE_LENGTH:,} characters, which is skaam's limit")
+            yield line
 
 
 def content_lines(path: Path, *, comments: bool = False) -> Iterator[Line]:
     """Yield the lines that hold something, stripped and with their numbers."""
-    for number, line in enumerate(raw_lines(path), start=1):
+    for number, line in enumerate(raw_lines(path, encoding_of(path)), start=1):
         if (text := line.strip()) and (comments or text[0] != "#"):
             yield number, text
 
@@ -87,6 +101,38 @@ def parse_number(cell: str, line_number: int) -> float:
             f"line {line_number}: expected a plain number, with no unit or thousands separator, but got {shown(cell)}"
         )
     return float(text.replace(",", "."))
+
+
+class Decimals:
+    """Parses a table's numbers, and refuses those whose mark could also separate thousands."""
+
+    _GROUPED = re.compile(r"-?[1-9][0-9]?[.,][0-9]{3}")
+
+    def __init__(self, separator: str) -> None:
+        self._usual_mark = "," if separator == ";" else "."
+        self._first: dict[str, tuple[int, str]] = {}
+        self._proven: set[str] = set()
+
+    def parse(self, cells: Sequence[str], number: int) -> Points:
+        row = "".join(cells)
+        for mark in ".,":
+            if mark not in self._proven and mark in row:
+                marked = [cell.strip() for cell in cells if mark in cell]
+                self._first.setdefault(mark, (number, marked[0]))
+                if not all(map(self._GROUPED.fullmatch, marked)):
+                    self._proven.add(mark)
+        try:
+            return np.array([cell.replace(",", ".") for cell in cells] if "," in row else cells, dtype=np.float64)
+        except ValueError:
+            return np.array([parse_number(cell, number) for cell in cells])
+
+    def check(self) -> None:
+        for mark, (number, cell) in self._first.items():
+            if (mark != self._usual_mark and mark not in self._proven) or len(self._first) > 1:
+                raise ValueError(
+                    f"line {number}: in {shown(cell)}, {mark!r} may mark decimals or thousands. "
+                    "Save the table with one decimal mark and no thousands separator"
+                )
 
 
 def format_points(points: Points, separator: str = " ") -> str:

@@ -1,36 +1,52 @@
-"""The morphometricians' `.tps`: many specimens, y pointing up, negative coordinates for missing points."""
+"""The morphometricians' `.tps`: many specimens, each with an ID, a scale and curves, and y pointing up."""
 
 import math
 import re
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from ._records import Points, Record
-from ._text import content_lines, format_points, parse_count, parse_points, parse_size_note, shown, size_note, take
+from ._records import Points, Record, scale_or_none
+from ._text import (
+    Line,
+    content_lines,
+    format_points,
+    parse_count,
+    parse_number,
+    parse_points,
+    parse_size_note,
+    shown,
+    size_note,
+    take,
+)
 
 _KEY = re.compile(r"([A-Za-z]\w*)\s*=\s*(.*)")
+_MISSING = (-1, -999, -9999)  # as both coordinates
 
 
 def parse(path: Path) -> Iterator[Record]:
-    any_landmarks, looks_centred = False, False
+    any_landmarks = False
     for record in _specimens(path):
-        if record.points is not None and len(record.points):
-            any_landmarks = True
-            if (negative := record.points < 0).any():
-                looks_centred |= len(set(record.points[negative].tolist())) > 2
-                record.points[negative.any(axis=1)] = np.nan
-        yield record
+        any_landmarks |= record.points is not None and len(record.points) > 0
+        yield record._replace(hint=record.specimen) if _id_may_name_image(record) else record
     if not any_landmarks:
         raise ValueError("it has no landmarks (LM=…). Curves and outlines are not landmarks")
-    if looks_centred:
-        warnings.warn(
-            f"{path}: negative coordinates mark missing points in .tps, but these look like positions. "
-            "If the shapes are centred or aligned, export them as .csv.",
-            stacklevel=2,
-        )
+
+
+def _id_may_name_image(record: Record) -> bool:
+    """geomorph puts the image's name in ID. tpsDig counts there, and aligned shapes have left their image."""
+    if record.name or record.size or not record.specimen or record.specimen.isdigit():
+        return False
+    return record.points is None or not _is_centred(_known(record.points))
+
+
+def _known(points: Points) -> Points:
+    return points[np.isfinite(points).all(axis=1)]
+
+
+def _is_centred(known: Points) -> bool:
+    return len(known) > 0 and bool(((known.min(axis=0) < 0) & (known.max(axis=0) > 0)).all())
 
 
 def _specimens(path: Path) -> Iterator[Record]:
@@ -50,16 +66,39 @@ def _specimens(path: Path) -> Iterator[Record]:
         if key == "LM":
             if record is not None:
                 yield record
-            count = parse_count((number, (value.split() or [""])[0]))  # a specimen's name may follow the count
-            record = Record(parse_points(take(lines, count, number)), frame="y_up", place=f"line {number}")
-        elif record is not None and key == "IMAGE":
-            if record.name:
-                raise ValueError(f"line {number}: a second IMAGE= for the specimen of {record.place}")
-            record = record._replace(name=value.strip('"') or None)
-        elif record is not None and key == "COMMENT":
-            record = record._replace(size=parse_size_note(value) or record.size)
+            count, *name = value.split(maxsplit=1) or [""]  # a specimen's name may follow the count
+            points = _take_points(lines, (number, count))
+            record = Record(points, frame="y_up", specimen=next(iter(name), None), place=f"line {number}")
+        elif record is not None and key == "POINTS":
+            record = record._replace(curves=(*record.curves, _take_points(lines, (number, value))))
+        elif record is not None:
+            record = _with_entry(record, key, (number, value))
     if record is not None:
         yield record
+
+
+def _take_points(lines: Iterator[Line], count: Line) -> Points:
+    points = parse_points(take(lines, parse_count(count), count[0]))
+    points[_reads_as_missing(points)] = np.nan
+    return points
+
+
+def _reads_as_missing(points: Points) -> np.ndarray:
+    same = points[:, 0] == points[:, 1]
+    return same & np.isin(points[:, 0], _MISSING) if same.any() else same
+
+
+def _with_entry(record: Record, key: str, line: Line) -> Record:
+    number, value = line
+    if key == "IMAGE":
+        if record.name:
+            raise ValueError(f"line {number}: a second IMAGE= for the specimen of {record.place}")
+        return record._replace(name=value.strip('"') or None)
+    if key == "ID":
+        return record._replace(specimen=value or record.specimen)
+    if key == "SCALE":
+        return record._replace(scale=scale_or_none(parse_number(value, number)))
+    return record._replace(size=parse_size_note(value) or record.size) if key == "COMMENT" else record
 
 
 def render(records: list[Record]) -> Iterator[str]:
@@ -67,26 +106,35 @@ def render(records: list[Record]) -> Iterator[str]:
         raise ValueError("no face has landmarks to write")
     for index, record in enumerate(records):
         points = np.empty((0, 2)) if record.points is None else record.points
-        known = points[~np.isnan(points[:, 0])]
-        _check_inside(known, record)
-        # A bare shape with y down gets a height of its own, since −y would read as missing.
-        width, height = record.size or map(math.ceil, known.max(axis=0, initial=0))
-        yield f"LM={len(points)}\n{format_points(np.where(np.isnan(points), -1, (0, height) + points * (1, -1)))}"
+        size = record.size or _stand_in_size(_known(points), record)
+        height = size[1] if size else 0
+        yield f"LM={len(points)}\n{_format(points, height)}"
+        if record.curves:
+            yield f"CURVES={len(record.curves)}\n"
+            yield from (f"POINTS={len(curve)}\n{_format(curve, height)}" for curve in record.curves)
         if record.name:
             yield f"IMAGE={record.name}\n"
-        yield f"ID={index}\n"
-        if record.size or (height and not record.name):
-            yield f"COMMENT={size_note((width, height))}\n"
+        yield f"ID={index if record.specimen is None else record.specimen}\n"
+        if record.scale is not None:
+            yield f"SCALE={record.scale!r}\n"
+        if size:
+            yield f"COMMENT={size_note(size)}\n"
 
 
-def _check_inside(known: Points, record: Record) -> None:
-    if record.size:
-        outside = ((known < 0) | (known > record.size)).any()
-    else:
-        outside = (known[:, 0] < 0).any() or (known[:, 1] > 0).any() & bool(record.name)
-    if outside:
-        advice = "Use .csv" if record.size or not record.name else "Pass image_size=(width, height), or use .csv"
+def _stand_in_size(known: Points, record: Record) -> tuple[int, int] | None:
+    """Give pixels with no image a height of their own, since some tools take any negative number as missing."""
+    if _is_centred(known) or not (known[:, 1] > 0).any():
+        return None
+    if record.name:
         raise ValueError(
-            f"{record.place} has points outside the image, which .tps cannot hold: "
-            f"negative coordinates mean missing. {advice}"
+            f"{record.place} cannot be read, and .tps counts y from an image's foot. "
+            "Pass image_size=(width, height), or use .csv"
         )
+    width, height = map(math.ceil, known.max(axis=0, initial=1))
+    return width, height
+
+
+def _format(points: Points, height: int) -> str:
+    flipped = (0, height) + points * (1, -1)
+    flipped[_reads_as_missing(flipped.round(13))] *= 1 + 1e-13  # a real point just there
+    return format_points(np.where(np.isnan(flipped), -1, flipped))

@@ -38,9 +38,9 @@ def labels_of(faces):
 
 
 def test_listing_skips_litter_and_names_what_it_cannot_take(tmp_path):
-    build(tmp_path, [*LITTER, "10.jpg", "9.JPEG", "sub/顔 é.Png", "phone.HEIC"])
+    build(tmp_path, [*LITTER, "10.jpg", "9.JPEG", "sub/顔 é.Png", "sub/a.jfif", "sub/b.avif", "phone.HEIC"])
     with pytest.warns(UserWarning, match="phone.HEIC"):
-        assert [path.name for path in list_images(tmp_path)] == ["9.JPEG", "10.jpg", "顔 é.Png"]
+        assert [path.name for path in list_images(tmp_path)] == ["9.JPEG", "10.jpg", "a.jfif", "b.avif", "顔 é.Png"]
         assert len(list_images(tmp_path, recursive=False)) == 2
 
 
@@ -140,7 +140,7 @@ def test_class_folders_take_subjects_from_a_table_or_a_pattern(tmp_path):
         (["1.jpg"], {"l.csv": "file,label\n1.jpg,x\n2.jpg,y\n"}, r"2\.jpg \(line 3\)", ["x"]),
         (["1.jpg", "2.jpg"], {"l.csv": "file,label\n1.jpg,x\n2.jpg,X.\n"}, "differ only", ["x", "X."]),
         (["a/1.jpg", "b/1.jpg", "cover.png"], {}, "no label.*cover", ["a", "b"]),
-        (["1.jpg"], {"labels.csv": "1.jpg,x\n"}, "Took no labels", None),
+        (["1.jpg"], {"l.csv": "file,mood\n1.jpg,x\n"}, "mood went unused", None),
         (["1.jpg"], {"landmarks.csv": "1.jpg,1,2,3,4,5,6\n"}, "Took no landmarks", None),
         (["1.jpg"], {"r.csv": f"image,confidence,label,{COLUMNS}\n1.jpg,1,x,1,2,3,4,5,6\n"}, "found points", None),
         (["1.jpg"], {"a.tps": "LM=3\n1 2\n3 4\n5 1\nIMAGE=1.jpg\n"}, r"cannot be read.*1\.jpg", None),

@@ -97,11 +97,6 @@ def test_missing_points_are_nan(read, name, old, new):
     np.testing.assert_array_equal(face.landmarks, [POINTS[0], [NAN, NAN], POINTS[2]])
 
 
-def test_centred_tps_shapes_do_not_lose_their_points_without_a_word(read):
-    with pytest.warns(UserWarning, match="look like positions"):
-        read("c.tps", "LM=3\n-0.1 -0.2\n0.4 -0.3\n0.3 0.5\n")
-
-
 def test_dlib_boxes_may_lack_parts_or_be_ignored(read):
     box = "<box top='0' left='0' width='9' height='9'"
     more = f"{box}><part name='09' x='1' y='2'/></box>{box}/>{box} ignore='1'/></image>"
@@ -193,9 +188,10 @@ def test_faults_are_named_with_their_file(read, name, old, new, message):
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
-def test_other_encodings_get_advice(read, encoding):
-    with pytest.raises(ValueError, match="Save it again as UTF-8"):
-        read("b.csv", SAMPLES["b.csv"].replace("a.png", "é.png").encode(encoding))
+@pytest.mark.parametrize("name", ["b.csv", "b.tps", "b.asf", "b.json"])
+def test_windows_encodings_are_read(read, name, encoding):
+    (face,) = read(name, SAMPLES[name].replace("a.png", "colère.png").encode(encoding), image_size=(100, 50))
+    assert face.image.name == "colère.png"
 
 
 def test_files_past_a_limit_are_refused(read, tmp_path):

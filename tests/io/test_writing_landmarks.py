@@ -95,8 +95,8 @@ def test_names_and_subjects_are_no_formulas_and_read_back(tmp_path):
 @pytest.mark.parametrize(
     ("suffix", "faces", "message"),
     [
-        (".tps", [Face(np.zeros((40, 100)), POINTS)], "Face 0 has points outside"),
-        (".tps", [Face(None, POINTS), Face(None, POINTS - 5)], "Face 1 has points outside"),
+        (".tps", [Face("gone.png", POINTS)], "image_size"),
+        (".tps", [Face(None, POINTS, name="a\nLM=3")], "control character"),
         (".pts", [Face(None, POINTS)] * 2, "one shape"),
         (".pts", [Face("a.png")], "no landmarks"),
         (".ljson", [Face("a.png", POINTS), Face("b.png", POINTS)], "one image"),
