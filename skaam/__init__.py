@@ -24,6 +24,7 @@ _HOMES = {
     "TextureDescriptor": "_features.descriptor",
     "TextureNormalizer": "_features.texture",
     "clear_cache": "_cache",
+    "analyze": "_analysis.prediction",
     "load_pretrained": "_pretrained",
     "make_expression_pipeline": "_recipes",
 }
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from . import io as io
     from . import metrics as metrics
     from . import plot as plot
+    from ._analysis.prediction import analyze as analyze
     from ._cache import clear_cache as clear_cache
     from ._core.geometry.schemes import Scheme as Scheme
     from ._faces import Face as Face

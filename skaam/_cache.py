@@ -10,7 +10,9 @@ import stat
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TypeVar
@@ -92,6 +94,19 @@ def clear_cache() -> None:
         store.clear()
 
 
+_IS_BYPASSED = ContextVar("is_bypassed", default=False)
+
+
+@contextmanager
+def bypassed() -> Iterator[None]:
+    """Neither look up nor store this thread's results, for images that will not come again."""
+    token = _IS_BYPASSED.set(True)
+    try:
+        yield
+    finally:
+        _IS_BYPASSED.reset(token)
+
+
 def digest(*things: Any) -> bytes | None:
     """Hash the content of models, arrays and plain values. Give `None` if one of them cannot be pickled."""
     hasher = xxh3_128()
@@ -152,7 +167,7 @@ def remembered(
     whether a result may be remembered. The caller owns the results, and may change them.
     """
     distinct = {id(image): image for image in images}
-    if len(distinct) < 2 and not any(isinstance(image, PATH_TYPES) for image in distinct.values()):
+    if _IS_BYPASSED.get() or (len(distinct) < 2 and not any(isinstance(one, PATH_TYPES) for one in distinct.values())):
         return compute(range(len(images)))  # a frame or a decoded photo: it will not come again, and time counts
     image_keys = {identity: image_key(image) for identity, image in distinct.items()}
     keys = [(image_keys[id(image)], setting) for image, setting in zip(images, settings(), strict=True)]

@@ -14,11 +14,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from . import plot
-from ._analysis.prediction import Reader
+from ._analysis.reader import Reader
+from ._faces import Face
 from ._features.shape import ProcrustesAligner, ShapePCA
 from ._files import check_output, whole_file
 from ._fitters.asm import ASMFitter
-from ._pretrained import load_pretrained
 from .datasets import make_faces
 
 _N_TRAINING, _N_TEST, _N_FOLDS = 18, 6, 3  # people, people, folds
@@ -44,7 +44,7 @@ def run_demo(folder: Path, say: Callable[[str], None], n_jobs: int | None) -> No
     say(f"  accuracy on {_N_TEST} other people: {accuracy:.1%} (drawn faces say nothing of accuracy on photos)")
 
     photo = astronaut()
-    row = Reader(load_pretrained("smile"), largest_only=True).read_photo("astronaut", photo)[0]
+    row = Reader(largest=True).read_photo("astronaut", [Face(photo)])[0]
     say(f"The ready models on scikit-image's astronaut photo: confidence {row.confidence:.2f}; {row.verdict()}")
 
     figure = Figure(figsize=(11, 10), layout="constrained")

@@ -20,8 +20,11 @@ from sklearn.svm import SVC
 
 from skaam import ASMFitter, GivenLandmarks, ProcrustesAligner, load_pretrained
 from skaam._analysis import inputs, prediction
+from skaam._analysis.reader import Reader
+from skaam._analysis.rows import Row
 from skaam._cli import console, main
 from skaam._parallel import Workers
+from skaam._video import read_video
 from skaam.datasets import make_faces
 from skaam.io import read_landmarks, write_landmarks
 
@@ -164,18 +167,23 @@ def test_a_video_gives_a_row_a_frame(skaam):
     code, out, _ = skaam("predict", "clip.mp4", "--format", "jsonl", "--draw", "drawn")
     assert code == 0
     assert [(row["frame"], row["label"]) for row in rows_of(out)] == [*enumerate(["smiling"] * 2 + [None, "smiling"])]
-    assert len(list(Path("drawn").iterdir())) == 4
+    assert [row["time"] for row in rows_of(out)] == [0, 0.1, 0.2, 0.3]
+    drawn = list(read_video("drawn/clip.mp4.skaam.mp4"))
+    x, y = np.round(rows_of(out)[3]["points"]).astype(int).T
+    assert [frame.time for frame in drawn] == [0, 0.1, 0.2, 0.3]
+    assert np.mean(drawn[3].rgb()[y, x] @ [-1, 1, 0]) > 40
+    assert len(skaam("predict", ".", "--format", "jsonl")[1].splitlines()) == 4
 
 
 @pytest.mark.parametrize(("fault", "code"), [(KeyboardInterrupt(), 130), (OSError(errno.ENOSPC, "Disk full"), 1)])
 def test_a_stopped_run_leaves_the_earlier_file(photos, skaam, monkeypatch, fault, code):
     def stopping(*_):
-        yield prediction.Row("a.jpg", error="unread")
+        yield Row("a.jpg", error="unread")
         raise fault
 
     monkeypatch.setattr(prediction, "predict", stopping)
     Path("faces.csv").write_text("earlier")
-    assert skaam("predict", photos, "-o", "faces.csv")[0] == code
+    assert skaam("predict", photos, "-o", "faces.csv", "--force")[0] == code
     assert Path("faces.csv").read_text() == "earlier"
     assert sorted(path.name for path in Path().iterdir()) == ["faces.csv", "photos"]
 
@@ -197,8 +205,8 @@ def test_no_command_overwrites_an_input(photos, ckplus, skaam):
 
 def test_memory_does_not_grow_with_the_files(monkeypatch):
     monkeypatch.setattr(inputs, "_SORTED_AT_ONCE", 100)
-    reader, peaks = prediction.Reader(load_pretrained("smile")), []
-    monkeypatch.setattr(reader, "read_photo", lambda name, _: [prediction.Row(name, points=np.zeros((76, 2)))])
+    reader, peaks = Reader(load_pretrained("smile")), []
+    monkeypatch.setattr(reader, "read_photo", lambda name, _: [Row(name, points=np.zeros((76, 2)))])
     for count in (300, 3000):
         Path(str(count)).mkdir()
         for number in range(count):
@@ -260,8 +268,8 @@ def test_a_cluster_that_loses_a_worker_loses_no_row(photos, ckplus, skaam, monke
     commands = [["predict", photos, "--largest"], ["evaluate", ckplus, "--fitter", "ready", "asm", "--folds", 2]]
     expected, predict, killed = [skaam(*command)[:2] for command in commands], prediction.predict, []
 
-    def with_a_death(reader, files, workers):
-        for number, row in enumerate(predict(reader, files, workers)):
+    def with_a_death(reader, files, workers, drawer):
+        for number, row in enumerate(predict(reader, files, workers, drawer)):
             if number == 10:
                 killed.append(min(workers.client.run(os.getpid).values()))
                 os.kill(killed[0], 9)

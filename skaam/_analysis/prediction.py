@@ -1,147 +1,174 @@
 """Read the faces in photos, folders and videos, as a stream of rows in which one bad file costs only its own."""
 
-import errno
 import os
-import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-import joblib
-import numpy as np
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
+from .._faces import Face, FittedFace, public
+from .._images import load_rgb
+from .._locate.everyone import follow_everyone
+from .._locate.tracking import OUT_OF_VIEW
+from .._parallel import Workers, progress
+from .._video import Frame, is_video, read_video
+from .drawing import Drawer
+from .inputs import Input, list_inputs
+from .reader import Reader
+from .rows import Row
 
-from .._core.jit import Floats
-from .._faces import Box, FittedFace
-from .._files import PathLike
-from .._fitters.base import Fitter, locator_of
-from .._images import load_grey
-from .._locate.confidence import CONFIDENT
-from .._locate.locator import NOT_FOUND
-from .._parallel import Workers
-from .drawing import save_drawing
-from .inputs import Input
-from .text import ranked
+_FRAMES_A_BATCH = 16  # a pipeline's overhead is that of several faces, so frames share it
+
+_Tracked = tuple[Frame, dict[int, FittedFace]]
 
 
-@dataclass(frozen=True)
-class Row:
-    """One face, or the reason why a file or frame has none."""
+@public
+def analyze(
+    sources: Any,
+    model: Any = None,
+    *,
+    largest: bool = False,
+    cropped: bool = False,
+    points: int | None = None,
+    actions: bool = False,
+    n_jobs: int | None = None,
+) -> Iterator[dict[str, Any]]:
+    """Read every face in photos, folders and videos, as `skaam predict` does.
 
-    image: str
-    frame: int | None = None
-    face: int | None = None
-    confidence: float = 0.0
-    box: Box | None = None
-    points: Floats | None = None
-    label: str | None = None
-    probabilities: dict[str, float] = field(default_factory=dict)
-    error: str | None = None
+    Parameters
+    ----------
+    sources : path, array, Pillow image or Face, or an iterable of them
+        A path may be a photo, a video or a folder, which is searched to any depth. Each image in memory is a photo.
+        A `Face` with a box is searched in that box alone.
+    model : fitter, pipeline or search, optional
+        A trained fitter, or a pipeline that starts with one, or a search such as `GridSearchCV` over either. The
+        default is `load_pretrained("smile")`. It is never changed.
+    largest : bool, default=False
+        Whether to read only the largest face of a photo, and to follow only one person through a video.
+    cropped : bool, default=False
+        Whether each image is one face. Nothing is then detected, and every readable image gets a result.
+    points : {68, 76}, optional
+        Give the points of the ready landmark model that has this many. The classes are still those of `model`.
+    actions : bool, default=False
+        Whether to add the head pose and facial actions of `load_pretrained("actions")`.
+    n_jobs : int, optional
+        Threads for photos and for decoding video; -1 uses all cores. Results do not depend on it.
 
-    def verdict(self, count: int | None = None) -> str:
-        return ranked(self.probabilities, count) or self.label or ""
+    Returns
+    -------
+    iterator of dict
+        A row for each face, in the order of the sources, with the columns of the command's CSV file and unrounded
+        values. `image` is the file's name, or the place in `sources` of an image in memory. A file or frame with no
+        result has one row, whose `error` says why. A missing measure is NaN, and any other missing value is None.
 
+    See Also
+    --------
+    Fitter.track : Follow one person through frames as they come, as from a camera.
+    skaam.plot.time_line : Draw the rows of a video over time.
 
-def load_model(path: PathLike) -> Any:
-    """Load a joblib file, which runs any code that it holds."""
-    with Path(path).open("rb") as file:
-        try:
-            return joblib.load(file)
-        except Exception as error:  # unpickling a wrong file can raise anything
-            raise ValueError(f"{path} cannot be loaded as a model ({type(error).__name__}: {error}).") from error
-
-
-class Reader:
-    """A fitter, or a pipeline that starts with one, split so that a photo is decoded and searched once."""
-
-    def __init__(self, model: Any, *, largest_only: bool = False) -> None:
-        model = getattr(model, "best_estimator_", model)
-        first = model[0] if isinstance(model, Pipeline) else model
-        self.fitter = first.estimator if isinstance(first, FrozenEstimator) else first
-        if not isinstance(self.fitter, Fitter):
-            raise ValueError(
-                "Expected a fitter that searches photos, or a pipeline that starts with one, "
-                f"but the model starts with {type(self.fitter).__name__}."
-            )
-        check_is_fitted(self.fitter)
-        self.classifier = model[1:] if isinstance(model, Pipeline) and hasattr(model, "classes_") else None
-        self.classes = [*map(str, model.classes_)] if hasattr(self.classifier, "predict_proba") else []
-        self.largest_only = largest_only
-        self.fitter.set_params(on_failure="nan", n_jobs=None, verbose=False)
-
-    def read_photo(self, name: str, image: Any) -> list[Row]:
-        """Give a row for each face, largest first, or one for the best guess if no fit is confident."""
-        grey = load_grey(image)
-        found = self.fitter.transform([grey]) if self.largest_only else self.fitter.transform_all(grey)
-        return [self.read_face(name, face, number) for number, face in enumerate(found)] or [
-            Row(name, error=NOT_FOUND.reason)
-        ]
-
-    def read_face(self, name: str, face: FittedFace, number: int = 0) -> Row:
-        if face.failure:
-            return Row(name, error=face.failure)
-        box = locator_of(self.fitter).box_of(face.landmarks)
-        row = Row(name, face=number, confidence=face.confidence, box=box, points=face.landmarks)
-        if face.confidence < CONFIDENT:
-            return replace(row, error=f"the best fit in it is doubtful, with a confidence of {face.confidence:.2f}")
-        if self.classifier is None:
-            return row
-        if not self.classes:
-            return replace(row, label=str(self.classifier.predict([face])[0]))
-        probabilities = self.classifier.predict_proba([face])[0]
-        by_class = dict(zip(self.classes, probabilities.tolist(), strict=True))
-        return replace(row, label=self.classes[np.argmax(probabilities)], probabilities=by_class)
+    Examples
+    --------
+    >>> from skimage.data import astronaut
+    >>> from skaam import analyze
+    >>> [(row["face"], row["label"]) for row in analyze(astronaut())]
+    [(0, 'smiling')]
+    """
+    inputs = list_inputs(sources)
+    reader = Reader(model, largest=largest, cropped=cropped, points=points, actions=actions)
+    rows = predict(reader, inputs, Workers(n_jobs, verbose=False))
+    return (dict(zip(reader.columns.names, reader.columns.values(row), strict=True)) for row in rows)
 
 
-def predict(reader: Reader, inputs: Iterator[Input], workers: Workers) -> Iterator[Row]:
+def predict(reader: Reader, inputs: Iterable[Input], workers: Workers, drawer: Drawer | None = None) -> Iterator[Row]:
     """Yield the rows in the order of the inputs. Workers read the photos; a video is followed here, frame by frame."""
-    for source, rows in workers.map(partial(_read_photo, reader), inputs, "Reading"):
-        if source.is_video and not source.error:
-            yield from _read_video(reader, source)
-        elif source.drawing and any(row.points is not None for row in rows):
-            yield from _drawn(source.path, rows, source.drawing_path())
-        else:
-            yield from rows
+    here = replace(workers, shared_memory=True)
+    results = workers.map(partial(_read_photo, reader), inputs, "Reading")
+    if drawer:
+        results = replace(here, verbose=False).map(partial(_draw_photo, drawer), results)
+    for source, rows in results:
+        yield from _read_video(reader, source, here, drawer) if rows is None else rows
 
 
-def _read_photo(reader: Reader, source: Input) -> tuple[Input, list[Row]]:
+def _read_photo(reader: Reader, source: Input) -> tuple[Input, list[Row] | None]:
+    """Give None for the rows of a video."""
     if source.error:
         return source, [Row(source.name, error=source.error)]
     try:
-        return source, [] if source.is_video else reader.read_photo(source.name, source.path)
+        if source.path and is_video(source.path):
+            if any(face.box for face in source.faces):
+                raise ValueError("it is a video, and a box can start a search only in a photo")
+            return source, None
+        return replace(source, faces=()), reader.read_photo(source.name, source.faces)
     except Exception as error:  # a decoder can raise anything on a damaged file, and the other files must go on
         return source, [Row(source.name, error=_cause(error, source))]
 
 
-def _read_video(reader: Reader, source: Input) -> Iterator[Row]:
-    seen = False
-    try:
-        for frame, face in enumerate(reader.fitter.track(source.path)):
-            row = replace(reader.read_face(source.name, face), frame=frame)
-            seen = seen or not row.error
-            yield from _drawn(face.image, [row], source.drawing_path(frame)) if source.drawing else [row]
-    except (ValueError, ImportError) as error:
-        yield Row(source.name, error=_cause(error, source))
-    else:
-        if not seen:
-            yield Row(source.name, error="no face was found in it")
+def _draw_photo(drawer: Drawer, result: tuple[Input, list[Row] | None]) -> tuple[Input, list[Row] | None]:
+    source, rows = result
+    if source.path and rows and any(row.points is not None for row in rows):
+        drawer.save_photo(source.path, load_rgb(source.path), rows)
+    return result
 
 
-def _drawn(image: Any, rows: Sequence[Row], path: Path) -> Sequence[Row]:
+def _read_video(reader: Reader, source: Input, workers: Workers, drawer: Drawer | None) -> Iterator[Row]:
+    assert source.path
+    fault, n_frames, has_result = None, 0, False
+    tracked = _follow(reader, read_video(source.path, workers.count))
+    with (
+        drawer.video(source.path) if drawer else nullcontext() as draw,
+        progress(None, workers.verbose, "Frames") as bar,
+    ):
+        try:
+            for batch in _batches(tracked):
+                for (frame, _), rows in zip(batch, _read_frames(reader, source.name, n_frames, batch), strict=True):
+                    has_result = has_result or any(not row.error for row in rows)
+                    if draw:
+                        draw(frame, rows)
+                    yield from rows
+                n_frames += len(batch)
+                bar.update(len(batch))
+        except (ValueError, ImportError) as error:
+            fault = _cause(error, source)
+    if fault or not has_result:
+        yield Row(source.name, error=fault or "no face was found in it")
+
+
+def _follow(reader: Reader, frames: Iterator[Frame]) -> Iterator[_Tracked]:
+    if not reader.cropped:
+        return follow_everyone(reader.locator, frames, reader.largest)
+    return ((frame, dict(enumerate(reader.find(Face(frame.grey()))))) for frame in frames)
+
+
+def _batches(tracked: Iterator[_Tracked]) -> Iterator[list[_Tracked]]:
+    """The frames before the damage in a file come out before its error."""
+    batch: list[_Tracked] = []
     try:
-        save_drawing(image, [(row.points, row.verdict(2)) for row in rows if row.points is not None], path)
-    except OSError as error:
-        if error.errno != errno.ENAMETOOLONG:  # any other fault, such as a full disk, would hit every drawing
-            raise
-        warnings.warn(f"{rows[0].image} is not drawn, as its name is too long.", stacklevel=2)
-    return rows
+        for each in tracked:
+            batch.append(each)
+            if len(batch) == _FRAMES_A_BATCH:
+                yield batch
+                batch = []
+    except ValueError:
+        yield batch
+        raise
+    yield batch
+
+
+def _read_frames(reader: Reader, name: str | int, first: int, batch: list[_Tracked]) -> Iterator[list[Row]]:
+    blanks = [Row(name, first + place, time=frame.time) for place, (frame, _) in enumerate(batch)]
+    numbered = [
+        replace(blank, face=number) for blank, (_, faces) in zip(blanks, batch, strict=True) for number in faces
+    ]
+    rows = iter(reader.read(numbered, [face for _, faces in batch for face in faces.values()]))
+    for blank, (_, faces) in zip(blanks, batch, strict=True):
+        yield [next(rows) for _ in faces] or [replace(blank, error=OUT_OF_VIEW.reason)]
 
 
 def _cause(error: Exception, source: Input) -> str:
     """Give the message without the file's name, which the row has."""
-    path = os.fspath(source.path)
-    return str(error).replace(f" {path!r}", "").replace(path, "it").rstrip(".") or type(error).__name__
+    message = str(error)
+    if source.path:
+        path = os.fspath(source.path)
+        message = message.replace(f" {path!r}", "").replace(path, "it")
+    return message.rstrip(".") or type(error).__name__

@@ -1,11 +1,17 @@
 """Text for people to read."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 
 def printable(text: str) -> str:
     """Spell out what a terminal would obey or UTF-8 cannot hold: a file's name may have any of it."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return text if text.isprintable() else "".join(c if _is_harmless(c) else ascii(c)[1:-1] for c in text)
+
+
+def _is_harmless(character: str) -> bool:
+    """Besides what Python prints, let through spaces of any width, and the joiners that Persian and emoji need."""
+    return character.isprintable() or unicodedata.category(character) == "Zs" or character in "\u200c\u200d"
 
 
 def aligned(table: Sequence[Sequence[str]], n_left: int = 1) -> str:

@@ -15,7 +15,7 @@ from collections.abc import Sequence
 
 from .. import __version__
 from . import demo, evaluate, predict, train
-from .options import FAILED, INTERRUPTED, RUNS_CODE
+from .options import FAILED, IMPORTS_GC_THRESHOLD, INTERRUPTED, RUNS_CODE
 
 _COMMANDS = {"demo": demo, "evaluate": evaluate, "train": train, "predict": predict}
 _CODES = "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 done except for the files listed, 130 interrupted."
@@ -63,5 +63,5 @@ def _own_the_process() -> None:
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no half-written file stays behind
     # Imports make many objects and no garbage. Searching them now and at exit would slow a short run.
-    gc.set_threshold(100_000)
+    gc.set_threshold(IMPORTS_GC_THRESHOLD)
     atexit.register(gc.freeze)

@@ -1,5 +1,6 @@
 """What the commands' options share: exit codes, types of values, and the options that say where work runs."""
 
+import gc
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
 
 DONE, FAILED, PARTLY_DONE, INTERRUPTED = 0, 1, 3, 130
 
+IMPORTS_GC_THRESHOLD, _USUAL_GC_THRESHOLD = 100_000, 700
+
 RUNS_CODE = "Loading a joblib file runs code: load only models that you trust."
 
 
@@ -23,10 +26,17 @@ def add_running_options(command: ArgumentParser, cluster: bool = True) -> None:
         option("--scheduler", metavar="ADDRESS", help="search on this Dask cluster, whose workers see the same files")
 
 
+def add_force_option(command: Any) -> None:
+    command.add_argument("--force", action="store_true", help="replace the output even if it may hold your own work")
+
+
 def workers_for(options: Namespace, shows_rows: bool = False) -> AbstractContextManager["Workers"]:
     """Rows on a terminal are their own progress, and a bar would garble them."""
     from .._parallel import open_workers
 
+    if gc.get_threshold()[0] == IMPORTS_GC_THRESHOLD:  # the imports are done, and the work's garbage may hold pixels
+        gc.freeze()
+        gc.set_threshold(_USUAL_GC_THRESHOLD)
     silent = options.quiet or (shows_rows and sys.stdout.isatty())
     return open_workers(options.jobs, False if silent else None, options.scheduler)
 

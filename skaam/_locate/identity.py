@@ -76,7 +76,7 @@ class Person:
         """Add a view if it is new. The first ones stay, since people return to their usual pose."""
         if self.distance(view) > SETTINGS.new_view:
             half = SETTINGS.n_views // 2
-            self.views = np.concatenate([self.views[:half], self.views[half:][1 - half :], view[None]])
+            self.views = np.array([*self.views[:half], *self.views[half:][1 - half :], view])
 
     def seen(self, frame: int, pose: Pose) -> None:
         """Note a confident fit, in any order of frames."""

@@ -13,6 +13,7 @@ from .._pipeline import ExpressionPipeline
 from .arrays import load_arrays, save_arrays
 
 FOLDER = Path(__file__).parent
+READY_FITTERS = {76: "landmarks"}  # by their number of points
 
 
 @public
