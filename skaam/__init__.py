@@ -20,7 +20,7 @@ _HOMES = {
     "NeutralDifference": "_features.neutral",
     "ProcrustesAligner": "_features.shape",
     "Scheme": "_core.geometry.schemes",
-    "ShapePCA": "_features.shape",
+    "ShapePCA": "_features.shape_pca",
     "TextureDescriptor": "_features.descriptor",
     "TextureNormalizer": "_features.texture",
     "clear_cache": "_cache",
@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from ._features.descriptor import TextureDescriptor as TextureDescriptor
     from ._features.neutral import NeutralDifference as NeutralDifference
     from ._features.shape import ProcrustesAligner as ProcrustesAligner
-    from ._features.shape import ShapePCA as ShapePCA
+    from ._features.shape_pca import ShapePCA as ShapePCA
     from ._features.texture import TextureNormalizer as TextureNormalizer
     from ._fitters.aam.fitter import AAMFitter as AAMFitter
     from ._fitters.asm import ASMFitter as ASMFitter

@@ -30,6 +30,7 @@ PATH_TYPES = (str, os.PathLike)
 _ENTRY_BYTES = 1000  # an upper estimate of a key and its bookkeeping
 _LARGEST_HASHED_FILE = 64 * 2**20
 _SETTLING_NS = 3 * 10**9  # file times can be as coarse as two seconds, so they cannot show a second write this soon
+_IS_BYPASSED = ContextVar("is_bypassed", default=False)
 
 
 class Store:
@@ -94,12 +95,9 @@ def clear_cache() -> None:
         store.clear()
 
 
-_IS_BYPASSED = ContextVar("is_bypassed", default=False)
-
-
 @contextmanager
 def bypassed() -> Iterator[None]:
-    """Neither look up nor store this thread's results, for images that will not come again."""
+    """Neither look up nor store in this thread, for images that will not come again."""
     token = _IS_BYPASSED.set(True)
     try:
         yield
@@ -167,7 +165,8 @@ def remembered(
     whether a result may be remembered. The caller owns the results, and may change them.
     """
     distinct = {id(image): image for image in images}
-    if _IS_BYPASSED.get() or (len(distinct) < 2 and not any(isinstance(one, PATH_TYPES) for one in distinct.values())):
+    is_one_picture = len(distinct) < 2 and not any(isinstance(image, PATH_TYPES) for image in distinct.values())
+    if is_one_picture or _IS_BYPASSED.get():
         return compute(range(len(images)))  # a frame or a decoded photo: it will not come again, and time counts
     image_keys = {identity: image_key(image) for identity, image in distinct.items()}
     keys = [(image_keys[id(image)], setting) for image, setting in zip(images, settings(), strict=True)]
@@ -190,7 +189,7 @@ def _is_unchanged(image: ImageLike | None, key: Hashable) -> bool:
 
 def remembered_grey(image: ImageLike | None) -> NDArray[np.uint8]:
     """Do as `load_grey`, and keep a file's pixels from its second reading on, so that one pass keeps none."""
-    key = image_key(image) if isinstance(image, PATH_TYPES) else None
+    key = image_key(image) if isinstance(image, PATH_TYPES) and not _IS_BYPASSED.get() else None
     entry = None if key is None else IMAGES.get(key)
     if entry:
         return pickle.loads(entry)

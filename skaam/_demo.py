@@ -16,7 +16,8 @@ from sklearn.svm import SVC
 from . import plot
 from ._analysis.reader import Reader
 from ._faces import Face
-from ._features.shape import ProcrustesAligner, ShapePCA
+from ._features.shape import ProcrustesAligner
+from ._features.shape_pca import ShapePCA
 from ._files import check_output, whole_file
 from ._fitters.asm import ASMFitter
 from .datasets import make_faces

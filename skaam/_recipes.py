@@ -11,7 +11,8 @@ from ._faces import public
 from ._features.appearance import AppearancePCA
 from ._features.descriptor import TextureDescriptor
 from ._features.neutral import NeutralDifference
-from ._features.shape import ProcrustesAligner, ShapePCA
+from ._features.shape import ProcrustesAligner
+from ._features.shape_pca import ShapePCA
 from ._features.texture import TextureNormalizer
 from ._pipeline import ExpressionPipeline
 from .classification import BlockScaler, CalibratedSVC

@@ -1,10 +1,14 @@
 import numpy as np
 import pytest
+from helpers import random_shapes, random_similarity
 from numpy.testing import assert_allclose
 from scipy.integrate import trapezoid
+from scipy.spatial import procrustes
+from scipy.spatial.distance import squareform
 
+from skaam import Face, FittedFace, Scheme
 from skaam.datasets import make_faces
-from skaam.metrics import ced_auc, failure_rate, landmark_error
+from skaam.metrics import ced_auc, centroid_size, failure_rate, landmark_error, procrustes_distances, variance_kept
 
 TRIANGLE = np.array([[0.0, 0], [30, 0], [0, 40]])
 
@@ -48,3 +52,42 @@ def test_mismatched_input_is_refused():
         landmark_error([TRIANGLE], [TRIANGLE, TRIANGLE])
     with pytest.raises(ValueError, match="does not suit 3 points"):
         landmark_error(TRIANGLE, TRIANGLE, normalizer="interocular")
+
+
+def test_centroid_size_is_in_the_unit_of_the_scale():
+    shapes = random_shapes(3)
+    sizes = np.linalg.norm(shapes - shapes.mean(axis=1, keepdims=True), axis=(1, 2))
+    np.testing.assert_allclose(centroid_size(shapes), sizes)
+    np.testing.assert_allclose(centroid_size(shapes[0]), sizes[:1])
+    np.testing.assert_allclose(centroid_size([Face(None, shape, scale=0.2) for shape in shapes]), sizes / 5)
+    with pytest.raises(ValueError, match="b has no scale"):
+        centroid_size([Face(None, shapes[0], scale=0.2), Face(None, shapes[1], name="b")])
+    shapes[1, 2] = np.nan
+    assert np.isnan(centroid_size(shapes)).tolist() == [False, True, False]
+
+
+def test_procrustes_distances_are_scipys_over_the_shared_points():
+    shapes = random_shapes(4)
+    shapes[1, 2] = shapes[2, 5] = np.nan
+    distances = procrustes_distances(shapes)
+    for first, second in zip(*np.triu_indices(4, 1), strict=True):
+        shared = ~np.isnan(shapes[first] + shapes[second])[:, 0]
+        full_squared = procrustes(shapes[first, shared], shapes[second, shared])[2]
+        assert distances[first, second] == pytest.approx(np.sqrt(2 - 2 * np.sqrt(1 - full_squared)))
+    assert len(squareform(distances)) == 6
+    np.testing.assert_allclose(procrustes_distances(shapes[1:], shapes[0]), distances[1:, :1])
+    assert procrustes_distances(shapes[0], shapes[0] * [-1, 1])[0, 0] > 0.5
+
+
+def test_shapes_drawn_halfway_to_the_mean_keep_a_quarter_of_the_variance():
+    rng = np.random.default_rng(0)
+    mean, deviations = rng.normal(size=(9, 2)), rng.normal(0, 0.02, (30, 9, 2))
+    true, found = (np.array([random_similarity(rng)(mean + d) for d in share * deviations]) for share in (1, 0.5))
+    true[0, 3] = found[1] = np.nan
+    assert variance_kept(true, found) == pytest.approx(0.25, abs=0.005)
+
+
+def test_the_found_faces_scheme_sets_the_normalizer():
+    true = np.array([[0, 0], [10, 0], [0, 40]])
+    found = FittedFace(None, true + np.array([1, 0]), 1.0, scheme=Scheme(normalizer=(0, 1)))
+    assert landmark_error([true], [found]) == pytest.approx([0.1])

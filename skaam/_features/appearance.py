@@ -1,18 +1,16 @@
 """Appearance features: shape and texture in one set of parameters."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.geometry.pdm import to_model_frame
 from .._core.image.texture import draw_texture
-from .._core.jit import Floats, Singles
+from .._core.jit import Floats
 from .._core.learning.appearance import decode, encode, fit_appearance_model
 from .._estimator import check_fraction
 from .._faces import FittedFace, public
-from .._parallel import single_threaded_blas
 from .texture import TextureStep
 
 _PICTURE = 1.75  # the side of a drawn face's picture, in object sizes: room for a head turned by 3σ
@@ -79,37 +77,20 @@ class AppearancePCA(TextureStep):
         self.resolution = resolution
         self.n_jobs = n_jobs
 
-    def _fit(self, X: Iterable[FittedFace]) -> tuple[Floats, Singles]:
+    def _fit(self, X: Iterable[FittedFace]) -> Floats:
+        """Learn the model, and give the parameters of the faces."""
         check_fraction("f_v", self.f_v)
-        shapes, textures = super()._fit(X)
+        shapes, textures = self._fit_textures(X)
         if len(shapes) < 2:
             raise ValueError("AppearancePCA needs at least 2 faces to learn from, but got 1.")
-        self.appearance_model_ = model = fit_appearance_model(self._aligned(shapes), textures, self.f_v)
+        model, c = fit_appearance_model(self._aligned(shapes), textures, self.f_v)
+        self.appearance_model_ = model
         self.shape_weight_, self.explained_variance_ = model["shape_weight"], model["combined"]["variances"]
         self.explained_variance_ratio_ = self.explained_variance_ / (model["combined"]["total_variance"] or 1.0)
         self.n_shape_components_ = len(model["shape"]["modes"])
         self.n_texture_components_ = len(model["texture"]["modes"])
         self.n_components_ = self._n_features_out = len(self.explained_variance_)
-        return shapes, textures
-
-    def fit_transform(self, X: Iterable[FittedFace], y: Any = None) -> Floats:
-        """Learn from the faces and give their parameters, reading each image once.
-
-        Parameters
-        ----------
-        X : list of FittedFace
-            The found faces.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        array of shape (n, n_components_)
-            The parameters c.
-        """
-        with single_threaded_blas():
-            shapes, textures = self._fit(X)
-            return encode(self.appearance_model_, self._aligned(shapes), textures)
+        return c
 
     def inverse_transform(self, X: ArrayLike) -> list[FittedFace]:
         """Draw the faces that have the given parameters.

@@ -18,7 +18,7 @@ from .._estimator import check_choice
 from .._faces import FittedFace, naming, public
 from .._images import load_grey
 from .._parallel import map_faces, single_threaded_blas
-from .texture import TextureStep
+from .base import ImageStep
 
 _CELLS, _SPACING, _SIGMA = 4, 6.0, 2.5
 _MARGIN = 32  # pixels of the upright frame that any kind can see around a point
@@ -30,7 +30,7 @@ _LOG_SIZE_STEP, _ANGLE_STEP = np.log(2) / 64, np.pi / 288
 
 
 @public
-class TextureDescriptor(TextureStep):
+class TextureDescriptor(ImageStep):
     """Describe the image around each point, with the face upright and at a fixed size.
 
     It takes `FittedFace` records and gives a float32 row each. In a known face scheme it leaves out the jaw, where the

@@ -1,31 +1,35 @@
-"""Shape features: alignment, and the principal modes of aligned shapes."""
+"""Shape features: the points, with position, size and rotation removed."""
 
 from collections.abc import Iterable, Iterator
 from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._core.geometry import morphometry
 from .._core.geometry.pdm import complete_shapes
 from .._core.geometry.procrustes import align_shapes, distance_variance_weights, generalized_mean, to_tangent_plane
 from .._core.jit import Floats
-from .._core.learning.subspace import Subspace, clip_to_plausible, fill_missing, fit_subspace, project, reconstruct
-from .._estimator import check_choice, check_fraction, check_positive
-from .._faces import Face, FittedFace, as_fitted_faces, check_shapes, public, shapes_of
+from .._core.learning.subspace import fill_missing, fit_subspace
+from .._estimator import check_choice
+from .._faces import Face, FittedFace, as_fitted_faces, check_shapes, name_of, public, shapes_of
 from .base import FeatureStep
 
-_FILLING_VARIANCE, _FILLING_SHAPES = 0.99, 2000
+_FILLING_VARIANCE = 0.99
+_SOME_SHAPES = 2000  # enough to learn the handedness and the filling of missing points from
+_MOST_NAMED = 20
 
 
-def _is_list_of_records(X: Any) -> bool:
+def is_list_of_records(X: Any) -> bool:
     items = X if isinstance(X, (list, tuple)) or getattr(X, "dtype", None) == np.dtype(object) else ()
     return isinstance(next(iter(items), None), (Face, FittedFace, str, PathLike))
 
 
-def _flattened(X: Any) -> Any:
+def flattened(X: Any) -> Any:
     """Turn `(n, k, 2)` into `(n, 2k)`, and leave anything else for scikit-learn to check."""
     is_stack = X.ndim == 3 if isinstance(X, np.ndarray) else isinstance(X, (list, tuple)) and X and np.ndim(X[0]) == 2
     if not is_stack:
@@ -39,7 +43,7 @@ def _flattened(X: Any) -> Any:
 
 @public
 class ProcrustesAligner(FeatureStep):
-    """Remove position, size and rotation from shapes, by generalised Procrustes analysis. Shapes are never mirrored.
+    """Remove position, size and rotation from shapes, by generalised Procrustes analysis.
 
     It takes `FittedFace` records, `(n, k, 2)` or `(n, 2k)`, and gives `(n, 2k)`. Missing (NaN) points play no part in
     an alignment, and come out where the shape's other points make them most probable.
@@ -52,6 +56,9 @@ class ProcrustesAligner(FeatureStep):
         Scale each shape to fit the mean best, or to the mean's size. The tangent projection overrides both.
     tangent : bool, default=True
         Project the aligned shapes to the plane that touches the mean, where variation is linear.
+    mirrored : {"raise", "reflect", "keep"}, default="raise"
+        What to do with a specimen that is the mirror image of the others, such as a left wing among right ones:
+        name it in a `ValueError`, turn it over, or align it as it is, which lets it dominate the variance.
 
     Attributes
     ----------
@@ -59,6 +66,27 @@ class ProcrustesAligner(FeatureStep):
         The mean, centred and of unit norm.
     weights_ : array of shape (k,)
         The weights that are used.
+    mirror_distance_ : float
+        A shape counts as mirrored if it is farther from the mean than this, and its mirror image is four times as
+        close. It is infinite for shapes that have no handedness, and with `mirrored="keep"`.
+    shape_model_ : dict
+        The `mean`, `modes` and `variances` of the aligned shapes, from which missing points are filled in.
+    n_features_in_ : int
+        2k.
+    feature_names_in_ : array of shape (2k,)
+        The columns' names, if the table had any.
+
+    See Also
+    --------
+    ShapePCA : The principal modes of aligned shapes.
+    skaam.metrics.centroid_size : The size that alignment removes.
+    skaam.metrics.procrustes_distances : The distances between shapes.
+
+    References
+    ----------
+    .. [1] J. C. Gower, "Generalized Procrustes analysis", Psychometrika 40(1), 1975.
+    .. [2] T. F. Cootes, C. J. Taylor, D. H. Cooper and J. Graham, "Active shape models: their training and
+       application", Computer Vision and Image Understanding 61(1), 1995.
 
     Examples
     --------
@@ -71,46 +99,138 @@ class ProcrustesAligner(FeatureStep):
     """
 
     def __init__(
-        self, weights: str | ArrayLike | None = None, *, scaling: str = "least_squares", tangent: bool = True
+        self,
+        weights: str | ArrayLike | None = None,
+        *,
+        scaling: str = "least_squares",
+        tangent: bool = True,
+        mirrored: str = "raise",
     ) -> None:
         self.weights = weights
         self.scaling = scaling
         self.tangent = tangent
+        self.mirrored = mirrored
 
     def fit(self, X: Iterable[FittedFace] | ArrayLike, y: Any = None) -> Self:
-        """Learn the mean shape. `y` is ignored."""
+        """Learn the mean shape.
+
+        Parameters
+        ----------
+        X : list of FittedFace, or array of shape (n, k, 2) or (n, 2k)
+            The shapes.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted step.
+        """
         check_choice("scaling", self.scaling, "least_squares", "symmetric")
         check_choice("tangent", self.tangent, True, False)
-        shapes = self._shapes(X, reset=True)
+        check_choice("mirrored", self.mirrored, "raise", "reflect", "keep")
+        shapes, faces = self._shapes(X, reset=True)
+        self.mirror_distance_ = np.inf
+        if self.mirrored != "keep":
+            usual, self.mirror_distance_ = morphometry.find_handedness(_some(shapes))
+            shapes = self._unmirrored(shapes, faces, usual)
         self.weights_ = self._point_weights(shapes)
         self.mean_shape_ = generalized_mean(shapes, self.weights_, self.scaling == "symmetric")
-        some = shapes[:: -(-len(shapes) // _FILLING_SHAPES)].copy()
-        complete = self._aligned(complete_shapes(some, self.mean_shape_))
+        complete = self._aligned(complete_shapes(_some(shapes), self.mean_shape_))
         self.shape_model_ = fit_subspace(complete, _FILLING_VARIANCE)
         return self
 
     def transform(self, X: Iterable[FittedFace] | ArrayLike) -> Floats:
-        """Align each shape to the mean, as rows `x0, y0, x1, y1, …`."""
-        check_is_fitted(self)
-        return fill_missing(self.shape_model_, self._aligned(self._shapes(X, reset=False)))
+        """Align each shape to the mean.
+
+        Parameters
+        ----------
+        X : list of FittedFace, or array of shape (n, k, 2) or (n, 2k)
+            The shapes.
+
+        Returns
+        -------
+        array of shape (n, 2k)
+            The aligned shapes, as rows `x0, y0, x1, y1, …`.
+        """
+        return self._transform(X)[0]
+
+    def align(self, X: Iterable[FittedFace] | ArrayLike) -> list[Face]:
+        """Align each shape to the mean, and keep it as a named record that `skaam.io.write_landmarks` can write.
+
+        Parameters
+        ----------
+        X : list of FittedFace, or array of shape (n, k, 2) or (n, 2k)
+            The shapes.
+
+        Returns
+        -------
+        list of Face
+            Bare shapes of about unit size, so without a scale. Each has its face's subject, and its name or else
+            that of its image file.
+        """
+        rows, faces = self._transform(X)
+        shapes = rows.reshape(len(rows), -1, 2)
+        if not faces:
+            return [Face(None, shape) for shape in shapes]
+        return [Face(None, shape, subject=f.subject, name=_name(f)) for shape, f in zip(shapes, faces, strict=True)]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Name the columns `x0, y0, x1, y1, …`."""
+        """Name the columns by axis and point.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored.
+
+        Returns
+        -------
+        array of str
+            The names `x0, y0, x1, y1, …`.
+        """
         check_is_fitted(self)
         return np.array([f"{axis}{point}" for point in range(len(self.mean_shape_)) for axis in "xy"], dtype=object)
+
+    def _migrate(self, state: dict[str, Any], version: int) -> None:
+        super()._migrate(state, version)
+        if "mean_shape_" in state:
+            state.setdefault("mirror_distance_", np.inf)
+
+    def _transform(self, X: Any) -> tuple[Floats, list[FittedFace]]:
+        check_is_fitted(self, "shape_model_")
+        shapes, faces = self._shapes(X, reset=False)
+        return fill_missing(self.shape_model_, self._aligned(self._unmirrored(shapes, faces, self.mean_shape_))), faces
+
+    def _unmirrored(self, shapes: Floats, faces: list[FittedFace], mean: Floats) -> Floats:
+        if self.mirrored == "keep" or np.isinf(self.mirror_distance_):
+            return shapes
+        blocks = np.array_split(shapes, -(-len(shapes) // _SOME_SHAPES))  # so that no temporary is large
+        flipped = np.concatenate([morphometry.are_mirrored(block, mean, self.mirror_distance_) for block in blocks])
+        if not flipped.any():
+            return shapes
+        if self.mirrored == "reflect":
+            return np.where(flipped[:, None, None], morphometry.mirrored(shapes), shapes)
+        names = [_full_name(faces[row], row) if faces else f"Shape {row}" for row in np.flatnonzero(flipped).tolist()]
+        listed = ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
+        raise ValueError(
+            f"{listed}: mirrored against the other shapes, or with left and right points swapped. Correct the points, "
+            "or pass mirrored='reflect' to turn such shapes over, or mirrored='keep' to align them as they are."
+        )
 
     def _aligned(self, shapes: Floats) -> Floats:
         aligned = align_shapes(shapes, self.mean_shape_, self.weights_, self.scaling == "symmetric")
         return (to_tangent_plane(aligned, self.mean_shape_) if self.tangent else aligned).reshape(len(shapes), -1)
 
-    def _shapes(self, X: Any, *, reset: bool) -> Floats:
+    def _shapes(self, X: Any, *, reset: bool) -> tuple[Floats, list[FittedFace]]:
+        """Give the checked shapes, and their records if they came as such."""
         X = list(X) if isinstance(X, Iterator) else X
-        if _is_list_of_records(X):
-            X = shapes_of(as_fitted_faces(X, type(self).__name__), None if reset else len(self.mean_shape_))
+        faces = as_fitted_faces(X, type(self).__name__) if is_list_of_records(X) else []
+        if faces:
+            X = shapes_of(faces, None if reset else len(self.mean_shape_))
         flat = validate_data(
-            self, _flattened(X), reset=reset, dtype=np.float64, order="C", ensure_all_finite="allow-nan"
+            self, flattened(X), reset=reset, dtype=np.float64, order="C", ensure_all_finite="allow-nan"
         )
-        return self._as_shapes(flat)
+        return self._as_shapes(flat), faces
 
     def _as_shapes(self, flat: Floats) -> Floats:
         if flat.shape[1] % 2 or flat.shape[1] < 6:
@@ -147,79 +267,15 @@ class ProcrustesAligner(FeatureStep):
         return tags
 
 
-@public
-class ShapePCA(FeatureStep):
-    """The shape model x = mean + P b: give the parameters b of aligned shapes.
+def _some(shapes: Floats) -> Floats:
+    return shapes[:: -(-len(shapes) // _SOME_SHAPES)].copy()
 
-    Parameters
-    ----------
-    f_v : float, default=0.98
-        Keep the fewest modes that hold this fraction of the variance. 1.0 keeps all that vary.
-    whiten : bool, default=False
-        Give b in standard deviations of each mode.
-    limit : float or None, default=3.0
-        Keep each parameter within this many standard deviations, in both directions, so that shapes stay plausible.
 
-    Attributes
-    ----------
-    n_components_ : int
-        The number of modes, m.
-    components_ : array of shape (m, 2k)
-    explained_variance_, explained_variance_ratio_ : arrays of shape (m,)
-    mean_ : array of shape (2k,)
+def _name(face: FittedFace) -> str | None:
+    return face.name or (Path(face.image).name if isinstance(face.image, (str, PathLike)) else None)
 
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from skaam import ShapePCA
-    >>> shapes = np.array([[0, 0, 4, 0, 2, height] for height in (2.0, 3.0, 4.0)])
-    >>> ShapePCA().fit_transform(shapes).round(6).ravel().tolist()
-    [-1.0, 0.0, 1.0]
-    """
 
-    def __init__(self, f_v: float = 0.98, *, whiten: bool = False, limit: float | None = 3.0) -> None:
-        self.f_v = f_v
-        self.whiten = whiten
-        self.limit = limit
-
-    def fit(self, X: ArrayLike, y: Any = None) -> Self:
-        """Learn the modes of `(n, 2k)` or `(n, k, 2)` aligned shapes. `y` is ignored."""
-        check_fraction("f_v", self.f_v)
-        check_choice("whiten", self.whiten, True, False)
-        if self.limit is not None:
-            check_positive("limit", self.limit)
-        model = fit_subspace(self._rows(X, ensure_min_samples=2), self.f_v)
-        self.mean_, self.components_, self.explained_variance_ = model["mean"], model["modes"], model["variances"]
-        self.explained_variance_ratio_ = model["variances"] / (model["total_variance"] or 1.0)
-        self.n_components_ = self._n_features_out = len(self.components_)
-        return self
-
-    def transform(self, X: ArrayLike) -> Floats:
-        """Give each shape's parameters, `(n, m)`."""
-        check_is_fitted(self)
-        return self._limited(project(self._model(), self._rows(X, reset=False))) / self._units()
-
-    def inverse_transform(self, X: ArrayLike) -> Floats:
-        """Give the shapes, `(n, 2k)`, that have the parameters `X`."""
-        check_is_fitted(self)
-        b = check_array(X, dtype=np.float64)
-        if b.shape[1] != self.n_components_:
-            raise ValueError(f"Expected {self.n_components_} parameters a shape, but got {b.shape[1]}.")
-        return reconstruct(self._model(), self._limited(b * self._units()))
-
-    def _rows(self, X: Any, **checks: Any) -> Floats:
-        if _is_list_of_records(X):
-            raise TypeError(
-                "ShapePCA takes aligned shapes, not faces. Put a fitter first, and then ProcrustesAligner()."
-            )
-        return validate_data(self, _flattened(X), dtype=np.float64, order="C", **checks)
-
-    def _model(self) -> Subspace:
-        variances = self.explained_variance_
-        return Subspace(mean=self.mean_, modes=self.components_, variances=variances, total_variance=variances.sum())
-
-    def _limited(self, b: Floats) -> Floats:
-        return b if self.limit is None else clip_to_plausible(b, self.explained_variance_, self.limit)
-
-    def _units(self) -> Floats | float:
-        return np.sqrt(self.explained_variance_) if self.whiten and self.explained_variance_.all() else 1.0
+def _full_name(face: FittedFace, row: int) -> str:
+    """One image may hold several specimens."""
+    where = name_of(face, row)
+    return where if face.name in (None, where) else f"{face.name} in {where}"

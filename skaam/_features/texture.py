@@ -1,36 +1,28 @@
 """Texture features: grey levels with shape and lighting removed."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from .._cache import remembered_grey
-from .._core.geometry.pdm import complete_shapes, fill_shapes, fit_shape_model, reference_shape
 from .._core.image.texture import fit_texture_model, remove_lighting, sample_texture, to_picture
 from .._core.image.warp import Mesh, mesh_around
 from .._core.jit import Floats, Grey, Singles
-from .._estimator import check_count
-from .._faces import FittedFace, as_fitted_faces, naming, public, shapes_of
+from .._faces import FittedFace, naming, public
 from .._parallel import map_faces, single_threaded_blas
-from .base import FeatureStep
+from .base import ImageStep
 
-_RESOLUTIONS = (8, 1024)
-_FILLING_VARIANCE = 0.99
 _FEWEST_PIXELS = 3
 _DRAWN_AT_ONCE = 16  # textures, whose temporaries then stay in the cache
 
 
-class TextureStep(FeatureStep):
+class TextureStep(ImageStep):
     """A step that warps each face to the mean shape. A subclass says what becomes of the shapes and textures."""
-
-    resolution: int
-    n_jobs: int | None
-    _n_features_out: int
 
     def fit(self, X: Iterable[FittedFace], y: Any = None) -> Self:
         """Learn from the faces.
@@ -51,20 +43,29 @@ class TextureStep(FeatureStep):
             self._fit(X)
         return self
 
-    def _fit_shapes(self, X: Iterable[FittedFace]) -> tuple[list[FittedFace], Floats]:
-        """Learn the mean shape, and give the faces and their complete shapes."""
-        check_count("resolution", self.resolution, *_RESOLUTIONS)
-        faces = as_fitted_faces(X, type(self).__name__)
-        if not faces:
-            raise ValueError(f"{type(self).__name__} needs at least one face to learn from, but got none.")
-        shapes = shapes_of(faces)
-        reference = reference_shape(shapes)
-        self.__dict__.pop("_n_features_out", None)  # a failed refit must not pass for a model
-        self.mean_shape_ = reference
-        self.shape_model_ = fit_shape_model(complete_shapes(shapes, reference), reference, _FILLING_VARIANCE)
-        return faces, fill_shapes(self.shape_model_, shapes)
+    def fit_transform(self, X: Iterable[FittedFace], y: Any = None) -> np.ndarray:
+        """Learn from the faces and give their features, reading each image once.
 
-    def _fit(self, X: Iterable[FittedFace]) -> tuple[Floats, Singles]:
+        Parameters
+        ----------
+        X : list of FittedFace
+            The found faces.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        array of shape (n, n_features)
+            The features.
+        """
+        with single_threaded_blas():
+            return self._fit(X).astype(np.float64, copy=False)
+
+    @abstractmethod
+    def _fit(self, X: Iterable[FittedFace]) -> np.ndarray:
+        """Learn from the faces, and give their rows."""
+
+    def _fit_textures(self, X: Iterable[FittedFace]) -> tuple[Floats, Singles]:
         """Learn the mean shape and texture, and give the complete shapes and the normalised textures."""
         faces, shapes = self._fit_shapes(X)
         mesh = mesh_around(self.mean_shape_ * (self.resolution - 1))
@@ -76,28 +77,6 @@ class TextureStep(FeatureStep):
         for texture in textures:
             texture[:] = remove_lighting(texture, self.texture_model_["mean"])
         return shapes, textures
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_n_features_out")
-
-    def transform(self, X: Iterable[FittedFace]) -> np.ndarray:
-        """Give a row of features for each face.
-
-        Parameters
-        ----------
-        X : list of FittedFace
-            The found faces.
-
-        Returns
-        -------
-        array of shape (n, n_features)
-            The features.
-        """
-        check_is_fitted(self)
-        faces = as_fitted_faces(X, type(self).__name__)
-        shapes = fill_shapes(self.shape_model_, shapes_of(faces, len(self.mean_shape_)))
-        with single_threaded_blas():
-            return self._rows(faces, shapes).reshape(len(faces), self._n_features_out)
 
     def _rows(self, faces: list[FittedFace], shapes: Floats) -> np.ndarray:
         return np.array(self._map(self._row, faces, shapes), dtype=np.float64)
@@ -119,11 +98,6 @@ class TextureStep(FeatureStep):
 
     def _lit(self, textures: Floats) -> Floats:
         return textures * self.texture_model_["gain"] + self.texture_model_["offset"]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        return tags
 
 
 def _read_texture(mesh: Mesh, job: tuple[int, FittedFace, Floats]) -> Singles:
@@ -183,29 +157,11 @@ class TextureNormalizer(TextureStep):
         self.resolution = resolution
         self.n_jobs = n_jobs
 
-    def _fit(self, X: Iterable[FittedFace]) -> tuple[Floats, Singles]:
-        shapes, textures = super()._fit(X)
+    def _fit(self, X: Iterable[FittedFace]) -> Singles:
+        _, textures = self._fit_textures(X)
         self.mean_texture_ = self.texture_model_["mean"]
         self._n_features_out = len(self.mean_texture_)
-        return shapes, textures
-
-    def fit_transform(self, X: Iterable[FittedFace], y: Any = None) -> Floats:
-        """Learn from the faces and give their textures, reading each image once.
-
-        Parameters
-        ----------
-        X : list of FittedFace
-            The found faces.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        array of shape (n, pixels)
-            The normalised textures.
-        """
-        with single_threaded_blas():
-            return self._fit(X)[1].astype(np.float64)
+        return textures
 
     def inverse_transform(self, X: ArrayLike) -> Grey:
         """Draw textures in the mean shape, on black and typically lit.

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from .._cache import remembered_grey
 from .._core.geometry.schemes import Scheme
 from .._core.image.sampling import Pyramid, sample_points
 from .._core.jit import Floats, Singles
@@ -487,7 +488,7 @@ def _as_kernel_input(points: ArrayLike) -> Floats:
 def _search_face(locator: Locator, report: _Report[_Result], on_failure: str, job: tuple[int, Face]) -> _Result:
     index, face = job
     try:
-        image = load_grey(face.image)
+        image = remembered_grey(face.image)
         fit = (locator.main_fit(image) or NOT_FOUND) if face.box is None else locator.fit_in_box(image, face.box)
     except ImageError as error:
         fit = Failure(str(error))

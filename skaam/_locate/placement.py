@@ -6,11 +6,11 @@ from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
 
+from .._cache import remembered_grey
 from .._core.geometry.procrustes import Pose
 from .._core.jit import Floats, Grey
 from .._estimator import check_choice
 from .._faces import Box, as_box
-from .._images import load_grey
 from .detection import Candidate, Sweep, sweep_for_faces
 from .training import TrainingSet
 
@@ -101,7 +101,7 @@ def _detect(training: TrainingSet, poses: Sequence[Pose], detector: Detector) ->
 
     def match(row: int) -> Candidate | None:
         scale, centre = poses[row]
-        image = load_grey(training.faces[row].image)
+        image = remembered_grey(training.faces[row].image)
         share = abs(scale) / min(image.shape)  # only sizes near the annotated one need be searched
         sweeps = tuple(Sweep(min(2 * share, 1.05), 0.8 * share, stride) for stride in (2, 1))
         candidates = chain.from_iterable(find_candidates(image, source, detector, sweeps))

@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .._cache import remembered_grey
 from .._core.geometry.pdm import complete_shapes, reference_shape
 from .._core.geometry.procrustes import Pose, apply_pose, as_complex, as_points, find_pose, turned
 from .._core.geometry.schemes import Scheme, mirror_order, scheme_of
 from .._core.image.sampling import Pyramid, build_pyramid, distorted
 from .._core.jit import Floats, Ints
 from .._faces import Face, name_of, naming, stack_shapes
-from .._images import load_grey
 from .._parallel import map_faces
 from .annotations import photo_of
 
@@ -119,7 +119,7 @@ def load_training_set(
 
     def crop(row: int) -> tuple[Pyramid, tuple[int, int]]:
         with naming(annotated[row], indices[row]):
-            image = load_grey(annotated[row].image)
+            image = remembered_grey(annotated[row].image)
         scale, centre = find_pose(reference, shapes[row])
         size = (image.shape[1], image.shape[0])
         return build_pyramid(image, centre, REACH * abs(scale), abs(scale) / resolution), size

@@ -25,7 +25,23 @@ _GAP = 1.04  # tile sizes from one tile to the next
 
 
 def mean_face(model: TextureStep, *, ax: Axes | None = None) -> Axes:
-    """Draw the mean texture of a fitted `TextureNormalizer` or `AppearancePCA`, in the mean shape.
+    """Draw the mean texture, in the mean shape.
+
+    Parameters
+    ----------
+    model : TextureNormalizer or AppearancePCA
+        A fitted model.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes.
+
+    See Also
+    --------
+    mesh : Add the triangles.
 
     Examples
     --------
@@ -37,7 +53,25 @@ def mean_face(model: TextureStep, *, ax: Axes | None = None) -> Axes:
 
 
 def mesh(model: TextureStep, face: FittedFace | None = None, *, ax: Axes | None = None) -> Axes:
-    """Draw the triangles of a fitted `TextureNormalizer` or `AppearancePCA` on its mean face, or on a found face.
+    """Draw the triangles by which a texture is warped.
+
+    Parameters
+    ----------
+    model : TextureNormalizer or AppearancePCA
+        A fitted model.
+    face : FittedFace, optional
+        A face to draw the triangles on. The default is the mean face.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes.
+
+    See Also
+    --------
+    mean_face : Draw the mean face alone.
 
     Examples
     --------
@@ -52,13 +86,33 @@ def mesh(model: TextureStep, face: FittedFace | None = None, *, ax: Axes | None 
         points = fill_shapes(model.shape_model_, shapes_of([face], len(model.mean_shape_)))[0]
         with naming(face):
             window, corner = _window(points)
-            ax, points = _tiles([[load_grey(face.image)[window]]], [""], [""], ax), points - corner
+            ax, points = _tiles([[load_grey(face.source)[window]]], [""], [""], ax), points - corner
     ax.triplot(*points.T, model.texture_model_["mesh"]["triangles"], color="lime", linewidth=0.6)
     return ax
 
 
 def texture_modes(model: AppearancePCA, n_modes: int = 3, *, n_std: float = 3.0, ax: Axes | None = None) -> Axes:
-    """Draw a fitted `AppearancePCA`'s first texture modes in the mean shape, one a row, from −`n_std` σ to +`n_std` σ.
+    """Draw the first modes of texture, in the mean shape.
+
+    Parameters
+    ----------
+    model : AppearancePCA
+        A fitted model.
+    n_modes : int, default=3
+        How many modes to draw, one a row.
+    n_std : float, default=3.0
+        How many standard deviations each side of the mean.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes.
+
+    See Also
+    --------
+    appearance_modes : The modes of shape and texture together.
 
     Examples
     --------
@@ -72,7 +126,27 @@ def texture_modes(model: AppearancePCA, n_modes: int = 3, *, n_std: float = 3.0,
 
 
 def appearance_modes(model: AppearancePCA, n_modes: int = 3, *, n_std: float = 3.0, ax: Axes | None = None) -> Axes:
-    """Draw a fitted `AppearancePCA`'s first combined modes, one a row, from −`n_std` σ to +`n_std` σ.
+    """Draw the first combined modes of shape and texture.
+
+    Parameters
+    ----------
+    model : AppearancePCA
+        A fitted model.
+    n_modes : int, default=3
+        How many modes to draw, one a row.
+    n_std : float, default=3.0
+        How many standard deviations each side of the mean.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes.
+
+    See Also
+    --------
+    shape_modes, texture_modes : The modes of either alone.
 
     Examples
     --------
@@ -86,7 +160,25 @@ def appearance_modes(model: AppearancePCA, n_modes: int = 3, *, n_std: float = 3
 
 
 def search(fitter: AAMFitter, face: FaceLike, *, ax: Axes | None = None) -> Axes:
-    """Draw a fitted `AAMFitter`'s search in a face: its start, and the shape after each level.
+    """Draw an AAM's search in a face: its start, and the shape after each level.
+
+    Parameters
+    ----------
+    fitter : AAMFitter
+        A trained fitter.
+    face : Face, path, array or Pillow image
+        The face to search.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes.
+
+    See Also
+    --------
+    reconstruction : What the model makes of the face.
 
     Examples
     --------
@@ -99,12 +191,32 @@ def search(fitter: AAMFitter, face: FaceLike, *, ax: Axes | None = None) -> Axes
     window, corner = _window(shapes.reshape(-1, 2))
     ax = _tiles([[photo[window]] * len(shapes)], ["start", *(f"level {n}" for n in range(len(shapes) - 1))], [""], ax)
     for column, points in enumerate(shapes):
-        draw_shape(ax, points - corner + (column * _GAP * photo[window].shape[1], 0), "lime", 1.5)
+        draw_shape(
+            ax, points - corner + (column * _GAP * photo[window].shape[1], 0), "lime", 1.5, scheme=fitter.scheme_
+        )
     return ax
 
 
 def reconstruction(fitter: AAMFitter, face: FaceLike, *, ax: Axes | None = None) -> Axes:
-    """Draw a face's photo beside a fitted `AAMFitter`'s reconstruction of it.
+    """Draw a face's photo beside an AAM's reconstruction of it.
+
+    Parameters
+    ----------
+    fitter : AAMFitter
+        A trained fitter.
+    face : Face, path, array or Pillow image
+        The face to search.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes.
+
+    See Also
+    --------
+    search : The steps of the search.
 
     Examples
     --------

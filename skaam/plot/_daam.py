@@ -21,10 +21,32 @@ _GAP = 1.15  # tiles between the starts of two
 def response_maps(
     fitter: DAAMFitter, face: FaceLike, points: Sequence[int] | None = None, *, level: int = -1, ax: Axes | None = None
 ) -> Axes:
-    """Draw a base frame, and beside it the response maps of some `points`, by default a dozen.
+    """Draw a base frame, and beside it the response maps of some points.
 
     A map is bright where the patch matches. Dots are its modes, ellipses its clusters, and the cross is where the
     point wanted to go.
+
+    Parameters
+    ----------
+    fitter : DAAMFitter
+        A trained fitter.
+    face : Face, path, array or Pillow image
+        The face to search.
+    points : list of int, optional
+        The points whose maps are shown. The default is a dozen.
+    level : int, default=-1
+        The level of the search; the default is the finest.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes.
+
+    See Also
+    --------
+    landmark_weights : How much each point counted.
 
     Examples
     --------
@@ -40,7 +62,7 @@ def response_maps(
     ax = axes_or_new(ax, (10, 4.6))
     height, width = seen.frame.shape
     ax.imshow(seen.frame, cmap="gray")
-    draw_shape(ax, seen.points, "lime", 2)
+    draw_shape(ax, seen.points, "lime", 2, scheme=fitter.scheme_)
     zoom = height / (max(-(-len(shown) // _COLUMNS), 2) * _GAP * side)
     for tile, point in enumerate(shown):
         ax.annotate(str(point), seen.points[point], color="yellow", fontsize=9)
@@ -64,6 +86,24 @@ def response_maps(
 def landmark_weights(fitter: DAAMFitter, face: FaceLike, *, ax: Axes | None = None) -> Axes:
     """Draw the points found in a face, coloured by their weight. Hidden and misplaced points are red.
 
+    Parameters
+    ----------
+    fitter : DAAMFitter
+        A trained fitter.
+    face : Face, path, array or Pillow image
+        The face to search.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes.
+
+    See Also
+    --------
+    response_maps : What the search saw at each point.
+
     Examples
     --------
     >>> from skaam import DAAMFitter, datasets, plot
@@ -83,6 +123,24 @@ def track(faces: Iterable[FittedFace], n_frames: int = 8, *, ax: Axes | None = N
 
     It keeps few frames in memory, however long the track is.
 
+    Parameters
+    ----------
+    faces : iterable of FittedFace
+        What a fitter's `track` yields.
+    n_frames : int, default=8
+        How many frames to show.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes.
+
+    See Also
+    --------
+    landmarks : Draw one face.
+
     Examples
     --------
     >>> from skaam import ASMFitter, datasets, plot
@@ -94,7 +152,7 @@ def track(faces: Iterable[FittedFace], n_frames: int = 8, *, ax: Axes | None = N
     for index, face in enumerate(faces):
         if index % stride == 0:
             with naming(face, index):
-                kept.append((index, face, load_rgb(face.image).copy()))  # a camera may reuse its buffer
+                kept.append((index, face, load_rgb(face.source).copy()))  # a camera may reuse its buffer
         if len(kept) > 4 * n_frames:
             kept, stride = kept[::2], 2 * stride
     if not kept:
@@ -109,6 +167,6 @@ def track(faces: Iterable[FittedFace], n_frames: int = 8, *, ax: Axes | None = N
         lost = np.isnan(face.landmarks).all()
         ax.text(left, top, f"frame {index}: " + ("no face" if lost else f"{face.confidence:.2f}"), va="bottom")
         if not lost:
-            draw_shape(ax, face.landmarks + np.array([left, top]), "lime", 1.5)
+            draw_shape(ax, face.landmarks + np.array([left, top]), "lime", 1.5, scheme=face.scheme)
     ax.set(xlim=(0, extent[0]), ylim=(extent[1] - cell[1] * 0.12, -cell[1] * 0.12))
     return as_picture(ax)

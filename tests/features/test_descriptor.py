@@ -85,3 +85,19 @@ def test_bad_input_is_named(faces, tmp_path):
         TextureDescriptor().fit(make_faces(1).data)
     with pytest.raises(ValueError, match=r"gone\.png: its image cannot be read"):
         TextureDescriptor().fit(faces).transform([replace(faces[0], image=tmp_path / "gone.png")])
+
+
+def test_rows_are_float32_also_when_there_are_none(faces):
+    step = TextureDescriptor().fit(faces)
+    assert step.transform(faces).dtype == step.transform([]).dtype == np.float32
+
+
+def test_a_columns_name_says_where_it_looks_and_at_what(faces):
+    step, face = TextureDescriptor().fit(faces), faces[0]
+    upright = step.mean_shape_ * 110 + 100
+    x, y = np.rint(upright[54] + (9, -9)).astype(int)  # the top right cell at a corner of the mouth
+    image = np.zeros((200, 200), np.uint8)
+    image[y:] = np.clip(255 - 40 * np.abs(np.arange(200) - x), 0, 255)  # a bright streak that begins there
+    names, row = step.get_feature_names_out(), step.transform([replace(face, image=image, landmarks=upright)])[0]
+    downwards = [column for column, name in enumerate(names) if name.startswith("point54_") and name.endswith("e90")]
+    assert names[downwards][row[downwards].argmax()] == "point54_row0_column3_angle90"

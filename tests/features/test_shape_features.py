@@ -180,3 +180,34 @@ def test_bad_shapes_are_named(X, error, message):
 def test_bad_parameters_are_refused(step):
     with pytest.raises(ValueError, match="must be"):
         step.fit(SHAPES)
+
+
+@pytest.mark.parametrize("rows", [[0], [7], [1, 4, 9], list(range(1, 30, 2))])
+def test_mirrored_specimens_are_named_or_turned_over(rows):
+    shapes = SHAPES.copy()
+    shapes[rows, :, 1] *= -1
+    specimens = [FittedFace(None, shape, 1.0, name=f"wing{row}") for row, shape in enumerate(shapes)]
+    with pytest.raises(ValueError, match="^" + ", ".join(f"wing{row}" for row in rows) + ": mirrored"):
+        ProcrustesAligner().fit(specimens)
+    with pytest.raises(ValueError, match=f"^Shape {rows[0]}"):
+        ProcrustesAligner().fit(SHAPES).transform(shapes)
+    reflected, clean, kept = (
+        ShapePCA().fit(ProcrustesAligner(mirrored=choice).fit_transform(X)).explained_variance_[0]
+        for choice, X in (("reflect", shapes), ("raise", SHAPES), ("keep", shapes))
+    )
+    assert reflected == pytest.approx(clean) and kept > 2 * clean
+
+
+@pytest.mark.parametrize("mean_bend", [0, 0.2])
+def test_a_line_that_bends_both_ways_is_not_called_mirrored(mean_bend):
+    x, bends = np.linspace(-1, 1, 7), np.random.default_rng(0).normal(mean_bend, 0.3, 200)
+    lines = np.array([np.c_[x, bend * x**2] for bend in bends])
+    assert_allclose(ProcrustesAligner().fit_transform(lines), ProcrustesAligner(mirrored="keep").fit_transform(lines))
+
+
+def test_aligned_records_keep_their_names():
+    found = [FittedFace("set/a.png", SHAPES[0], 1.0, scale=2), FittedFace("b.png", SHAPES[1], 1.0, name="P_7")]
+    aligner = ProcrustesAligner().fit(found)
+    records = aligner.align(found)
+    assert [(face.name, face.image, face.scale) for face in records] == [("a.png", None, None), ("P_7", None, None)]
+    assert_allclose([face.landmarks.ravel() for face in records], aligner.transform(found))

@@ -17,13 +17,18 @@ class AppearanceModel(TypedDict):
     combined: Subspace
 
 
-def fit_appearance_model(shapes: Floats, textures: Singles, f_v: float) -> AppearanceModel:
-    """Learn it from `(n, 2k)` aligned shapes and `(n, pixels)` normalised textures. Each PCA keeps `f_v`."""
+def fit_appearance_model(shapes: Floats, textures: Singles, f_v: float) -> tuple[AppearanceModel, Floats]:
+    """Learn it from `(n, 2k)` aligned shapes and `(n, pixels)` normalised textures, and give their parameters c.
+
+    Each PCA keeps `f_v`.
+    """
     shape, texture = fit_subspace(shapes, f_v), fit_subspace(textures, f_v)
     both_vary = shape["total_variance"] > 0 and texture["total_variance"] > 0
     weight = float(np.sqrt(texture["total_variance"] / shape["total_variance"])) if both_vary else 1.0
-    combined = fit_subspace(_stack(shape, texture, weight, shapes, textures), f_v)
-    return AppearanceModel(shape=shape, texture=texture, shape_weight=weight, combined=combined)
+    stacked = _stack(shape, texture, weight, shapes, textures)
+    combined = fit_subspace(stacked, f_v)
+    model = AppearanceModel(shape=shape, texture=texture, shape_weight=weight, combined=combined)
+    return model, project(combined, stacked)
 
 
 def _stack(shape: Subspace, texture: Subspace, weight: float, shapes: Floats, textures: Singles) -> Floats:
