@@ -18,10 +18,9 @@ import numpy as np
 from PIL import Image
 from threadpoolctl import threadpool_limits
 
-from skaam import load_pretrained
-from skaam._evaluation.data import select_classes
-from skaam._evaluation.evaluation import evaluate
-from skaam._parallel import Workers
+from skaam import evaluate, load_pretrained
+from skaam._evaluation.data import select_classes, with_shuffled_labels
+from skaam._evaluation.recipe import Recipe, make_models
 from skaam.datasets import list_images, load_folder, load_imm
 
 from .cases import add_folder_options
@@ -56,10 +55,10 @@ def skaam(*arguments, **options):
     return run(sys.executable, "-m", "skaam", *arguments, **options)
 
 
-def accuracies(dataset, fitter="ready", features=FEATURES[:1], **options):
+def accuracies(dataset, fitter="ready", features=FEATURES[:1]):
     """Give the percentages of all faces, so that one that is not found counts as wrong."""
-    evaluation = evaluate(dataset, Workers(-1), [(fitter, each) for each in features], **options)
-    return [100 * np.trace(evaluation.confusion(result)) / len(dataset.data) for result in evaluation.results]
+    result = evaluate(make_models(Recipe(fitter, each).suited_to(dataset) for each in features), dataset, n_jobs=-1)
+    return [100 * each.accuracy_of_all for each in result.each]
 
 
 def write_like_ckplus(photos, folder):
@@ -128,7 +127,7 @@ def main():
             ),
             judged("London, neutral against smiling, leave-one-subject-out", on_london[0], low=93, unit="%"),
             judged("The ready smile model on IMM", 100 * np.mean(smiles == imm.target), low=90, unit="%"),
-            judged("London, labels shuffled", *accuracies(london, shuffle_labels=True), low=40, high=60, unit="%"),
+            judged("London, labels shuffled", *accuracies(with_shuffled_labels(london)), low=40, high=60, unit="%"),
         ]
     if "speed" in options.parts:
         rows += command_times(list_images(options.data / "imm"))

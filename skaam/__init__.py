@@ -25,6 +25,7 @@ _HOMES = {
     "TextureNormalizer": "_features.texture",
     "clear_cache": "_cache",
     "analyze": "_analysis.prediction",
+    "evaluate": "_evaluation.evaluation",
     "load_pretrained": "_pretrained",
     "make_expression_pipeline": "_recipes",
 }
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from ._analysis.prediction import analyze as analyze
     from ._cache import clear_cache as clear_cache
     from ._core.geometry.schemes import Scheme as Scheme
+    from ._evaluation.evaluation import evaluate as evaluate
     from ._faces import Face as Face
     from ._faces import FittedFace as FittedFace
     from ._features.appearance import AppearancePCA as AppearancePCA

@@ -257,8 +257,8 @@ class ExpressionPipeline(Pipeline):
             return faces, {}  # a slice that takes a table, or bad input, which the next step names
         records = {row: face for row, face in enumerate(faces) if isinstance(face, FittedFace)}
         floor = self._floor()
-        causes = {row: _fault(face, floor) for row, face in records.items()}
-        of_neutrals = {row: _fault(face.neutral, floor) for row, face in records.items() if face.neutral}
+        causes = {row: not_found_cause(face, floor) for row, face in records.items()}
+        of_neutrals = {row: not_found_cause(face.neutral, floor) for row, face in records.items() if face.neutral}
         if any(of_neutrals.values()) and any(isinstance(p, NeutralDifference) for p in self.get_params().values()):
             causes |= {row: f"in its neutral, {why}" for row, why in of_neutrals.items() if why and not causes[row]}
         faults = {row: f"{name_of(records[row], row)}: {cause}." for row, cause in causes.items() if cause}
@@ -294,7 +294,7 @@ class ExpressionPipeline(Pipeline):
         return np.empty(0 if is_one_score and not getattr(last, "multilabel_", False) else (0, len(last.classes_)))
 
 
-def _fault(face: FittedFace, floor: float) -> str | None:
+def not_found_cause(face: FittedFace, floor: float) -> str | None:
     if np.isnan(face.landmarks).all():
         return face.failure or "no face was found in it"
     if face.confidence < floor:

@@ -3,8 +3,10 @@ from functools import cache
 from pathlib import Path
 
 import matplotlib
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
+from PIL import Image
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests themselves run in parallel
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -54,3 +56,22 @@ def trained(drawn):
     import skaam
 
     return cache(lambda name: getattr(skaam, name)().fit(drawn[0]))
+
+
+@pytest.fixture(scope="session")
+def ckplus(tmp_path_factory):
+    """Drawn faces in CK+'s layout, with one file cut short."""
+    from skaam.datasets import make_faces
+
+    root, faces = tmp_path_factory.mktemp("ck"), make_faces(3)
+    for peak, target in zip(faces.data, faces.target, strict=True):
+        place = Path(f"S{peak.subject:03}", f"{target:03}")
+        for folder in ("images", "Landmarks", "Emotion"):
+            (root / folder / place).mkdir(parents=True)
+        for frame, face in enumerate([peak.neutral, peak], 1):
+            stem = place / "_".join([*place.parts, f"{frame:08}"])
+            Image.fromarray(face.image).save(root / "images" / f"{stem}.png")
+            np.savetxt(root / "Landmarks" / f"{stem}_landmarks.txt", face.landmarks)
+        (root / "Emotion" / f"{stem}_emotion.txt").write_text(f"   {target + 1:.7e}\n")
+    os.truncate(root / "images" / f"{stem}.png", 500)
+    return root

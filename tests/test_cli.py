@@ -2,7 +2,6 @@ import csv
 import errno
 import json
 import os
-import pickle
 import shutil
 import tracemalloc
 from io import StringIO
@@ -18,7 +17,7 @@ from skimage.data import astronaut
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
-from skaam import ASMFitter, GivenLandmarks, ProcrustesAligner, load_pretrained
+from skaam import GivenLandmarks, ProcrustesAligner, load_pretrained
 from skaam._analysis import inputs, prediction
 from skaam._analysis.reader import Reader
 from skaam._analysis.rows import Row
@@ -26,7 +25,7 @@ from skaam._cli import console, main
 from skaam._parallel import Workers
 from skaam._video import read_video
 from skaam.datasets import make_faces
-from skaam.io import read_landmarks, write_landmarks
+from skaam.io import read_landmarks
 
 
 @pytest.fixture(autouse=True)
@@ -48,23 +47,6 @@ def photos():
     Path("photos").mkdir()
     Image.fromarray(astronaut()[:280, 90:370]).save("photos/a.jpg")
     return Path("photos")
-
-
-@pytest.fixture(scope="module")
-def ckplus(tmp_path_factory):
-    """Drawn faces in CK+'s layout, with one file cut short."""
-    root, faces = tmp_path_factory.mktemp("ck"), make_faces(3)
-    for peak, target in zip(faces.data, faces.target, strict=True):
-        place = Path(f"S{peak.subject:03}", f"{target:03}")
-        for folder in ("images", "Landmarks", "Emotion"):
-            (root / folder / place).mkdir(parents=True)
-        for frame, face in enumerate([peak.neutral, peak], 1):
-            stem = place / "_".join([*place.parts, f"{frame:08}"])
-            Image.fromarray(face.image).save(root / "images" / f"{stem}.png")
-            np.savetxt(root / "Landmarks" / f"{stem}_landmarks.txt", face.landmarks)
-        (root / "Emotion" / f"{stem}_emotion.txt").write_text(f"   {target + 1:.7e}\n")
-    os.truncate(root / "images" / f"{stem}.png", 500)
-    return root
 
 
 def rows_of(text):
@@ -216,38 +198,6 @@ def test_memory_does_not_grow_with_the_files(monkeypatch):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.5 * peaks[0]
-
-
-def test_evaluate_recognises_ckplus_and_writes_a_report(ckplus, skaam):
-    code, out, err = skaam("evaluate", ckplus, "--paper", "--no-contempt", "--report", "report.html")
-    assert code == 3
-    assert "18 faces of 3 subjects in 6 classes; leave-one-subject-out" in out
-    assert all(name in out for name in ("ready, gradient+shape", "given, shape_change+texture_change", "surprise"))
-    assert "S002_006_00000002.png: its image cannot be read" in err
-    assert "S002_006_00000002.png" in Path("report.html").read_text(encoding="utf-8")
-
-
-def test_a_trained_model_predicts_names_and_holds_no_path(ckplus, skaam):
-    code, out, _ = skaam("train", ckplus, "--fitter", "asm", "--classes", "happiness", "surprise", "-o", "m.joblib")
-    assert (code, "trained on 5 faces" in out) == (3, True)
-    model = joblib.load("m.joblib")
-    assert (model[0].on_failure, model[0].n_jobs) == ("raise", None)
-    assert not any(text in pickle.dumps(model) for text in (b"S000", b"skaam._"))
-    out = skaam("predict", ckplus / "images/S000/004/S000_004_00000002.png", "-m", "m.joblib", "--format", "jsonl")[1]
-    assert rows_of(out)[0]["label"] == "happiness"
-
-
-@pytest.mark.parametrize(("suffix", "expected"), [(".pts", "the fitter 'asm'"), (None, "a, b with the fitter 'ready'")])
-def test_train_learns_what_the_data_has(skaam, suffix, expected):
-    for number, face in enumerate(make_faces(1).data):
-        path = Path("data", "" if suffix else "ab"[number % 2], f"{number}.png")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(face.image).save(path)
-        if suffix:
-            write_landmarks(path.with_suffix(suffix), face)
-    assert expected in skaam("train", "data", "-o", "m.joblib", *["--fitter", "asm"] * bool(suffix))[1]
-    assert isinstance(joblib.load("m.joblib"), ASMFitter) == bool(suffix)
-    assert ("68 points" if suffix else "%") in skaam("predict", path, "-m", "m.joblib", "--largest")[1]
 
 
 def test_models_of_other_kinds_are_used_or_refused_clearly(photos, skaam):

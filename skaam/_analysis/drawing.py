@@ -16,7 +16,6 @@ from PIL import Image, ImageDraw, ImageFont
 from .._core.geometry.schemes import Scheme, known_scheme
 from .._core.jit import Floats
 from .._files import whole_file
-from .._images import ImageLike, load_rgb
 from .._video import Frame, Pixels, video_writer
 from .inputs import DRAWING_ENDINGS, DRAWN_PHOTO, DRAWN_VIDEO, absolute
 from .rows import Row
@@ -137,24 +136,3 @@ def _unless_name_too_long(source: Path) -> Iterator[None]:
         if error.errno != errno.ENAMETOOLONG:  # any other fault, such as a full disk, would hit every drawing
             raise
         warnings.warn(f"{source} is not drawn, as its name is too long.", stacklevel=2)
-
-
-def portrait(image: ImageLike | None, points: Floats, side: int, uncertainty: Floats | None = None) -> Image.Image:
-    """Cut out the square around a face, with its points."""
-    low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
-    extent = 1.4 * (high - low).max()
-    corner = (low + high - extent) / 2
-    picture = Image.new("RGB", (side, side))
-    if image is not None:
-        box = (*corner, *(corner + extent))
-        picture = (
-            Image.fromarray(load_rgb(image))
-            .transform((2 * side,) * 2, Image.Transform.EXTENT, box, Image.Resampling.BILINEAR)
-            .reduce(2)
-        )
-    mark_face(
-        picture,
-        (points + 0.5 - corner) * side / extent - 0.5,
-        uncertainty=None if uncertainty is None else uncertainty * side / extent,
-    )
-    return picture

@@ -24,6 +24,7 @@ _CODES = "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 done except for the fil
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and give its exit code."""
     options = make_parser().parse_args(arguments)
+    options.arguments = sys.argv[1:] if arguments is None else list(arguments)
     try:
         if arguments is None:
             _own_the_process()

@@ -1,1 +1,1 @@
-"""Training and scoring models on a data set, and the report."""
+"""`evaluate` and its report, and the training that the commands share with it."""

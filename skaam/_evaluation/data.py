@@ -1,139 +1,116 @@
-"""Choose the faces of a data set and the fitter for them, and set aside the faces that cannot be used."""
+"""Choose the faces of a data set, and match its classes with those of another set or of a model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.utils import Bunch
 
-import skaam
-
-from .._faces import Face, FittedFace, name_of
-from .._features.neutral import neutral_fault
+from .._core.jit import Ints
+from .._faces import as_faces
 from .._files import check_output
-from .._fitters.registry import FITTERS, fitter_class
-from .._images import ImageError, load_grey
-from .._parallel import Workers
-from .._pretrained import load_pretrained
-from .._recipes import CHANGE, DEFAULT_FEATURES
+from ..datasets._classes import class_key
 from ..datasets._listing import list_files
 
-TRAINED_FITTERS = tuple(FITTERS)
-
-_RESULT_SUFFIXES = (".joblib", ".pkl", ".html", ".htm")
-
-
-@dataclass(frozen=True)
-class Fault:
-    """Why a file, or a face in it, has no result."""
-
-    name: str
-    cause: str
+_RESULT_SUFFIXES = (".joblib", ".pkl", ".html", ".htm", ".svg")
+_COLUMNS = ("labels", "target", "groups", "split")
 
 
-def check_result_path(path: Path, folder: Path, labels: Path | bool | None) -> None:
-    """Refuse to write over any file of a data set. An earlier model or report in its folder is none."""
-    inputs = [file for file in list_files(folder) if file.suffix.lower() not in _RESULT_SUFFIXES]
-    check_output(path, [*inputs, labels] if isinstance(labels, Path) else inputs)
+def as_dataset(data: Any) -> Bunch:
+    """Complete a `Bunch` that a user may have made by hand. `target` then numbers the `target_names`."""
+    if not isinstance(data, Mapping) or "data" not in data:
+        raise TypeError(
+            f"Expected a loader's Bunch, but got a {type(data).__name__}. "
+            "For a list of faces, pass sklearn.utils.Bunch(data=faces, target=labels, groups=subjects)."
+        )
+    faces, names = as_faces(data["data"]), data.get("target_names")
+    if not faces:
+        raise ValueError("The data has no faces.")
+    columns = {key: None if data.get(key) is None else np.asarray(data[key]) for key in _COLUMNS}
+    for key, column in columns.items():
+        if column is not None and len(column) != len(faces):
+            raise ValueError(f"The data has {len(faces):,} faces, but {len(column):,} entries in {key!r}.")
+    target = columns["labels"] if columns["target"] is None else columns["target"]
+    if target is not None and target.ndim == 2:
+        names = range(target.shape[1]) if names is None else names
+    elif target is not None and (names is None or target.dtype.kind not in "iu"):
+        names, target = np.unique(target, return_inverse=True)
+    names = None if target is None else np.asarray(names).tolist()
+    if (groups := columns["groups"]) is not None:  # a fitter and a classifier split by the faces' subjects
+        pairs = zip(faces, groups.tolist(), strict=True)
+        faces = [face if face.subject == group else replace(face, subject=group) for face, group in pairs]
+    elif all(face.subject is not None for face in faces):
+        groups = np.array([str(face.subject) for face in faces])
+    return Bunch(**{**data, **columns, "data": faces, "target": target, "target_names": names, "groups": groups})
+
+
+def take(dataset: Bunch, rows: Ints) -> Bunch:
+    """Keep some faces."""
+    columns = {key: dataset[key][rows] for key in _COLUMNS if dataset.get(key) is not None}
+    return Bunch(**{**dataset, **columns, "data": [dataset.data[row] for row in rows]})
+
+
+def part_of(dataset: Bunch, part: str) -> Bunch:
+    """Give the "train" or the "test" part of a set with a fixed split, and any other set whole."""
+    return take(dataset, np.flatnonzero(rows_of_part(dataset, part)))
+
+
+def rows_of_part(dataset: Bunch, part: str) -> np.ndarray:
+    """Mark the faces of a part. A validation part tests if there is no test part, and is otherwise not used."""
+    present = set() if dataset.get("split") is None else set(dataset.split.tolist())
+    held_out = next((name for name in ("test", "val") if name in present), None)
+    if "train" not in present or held_out is None:
+        return np.ones(len(dataset.data), bool)
+    return dataset.split == (part if part == "train" else held_out)
+
+
+def has_fixed_split(dataset: Bunch) -> bool:
+    return not rows_of_part(dataset, "train").all()
+
+
+def match_names(names: Sequence[Any], known: Sequence[Any]) -> Ints:
+    """Give each name's place among the `known` ones, under any usual spelling, or -1."""
+    exact = {str(name): number for number, name in enumerate(known)}
+    taken = set(map(str, names))
+    spelled = {class_key(name): number for name, number in exact.items() if name not in taken}
+    return np.array([exact.get(str(name), spelled.get(class_key(name), -1)) for name in names], dtype=np.intp)
 
 
 def select_classes(dataset: Bunch, names: Sequence[str]) -> Bunch:
-    """Keep the faces of some classes."""
+    """Keep the faces of some classes, or the columns of some action units."""
     known = list(dataset.target_names or ())
-    for name in names:
-        if name not in known:
-            raise ValueError(f"The data has no class {name!r}. Its classes are: {', '.join(known) or 'none'}.")
-    kept = [number for number, name in enumerate(known) if name in names]
-    rows = np.flatnonzero(np.isin(dataset.target, kept))
-    chosen = {
-        "data": [dataset.data[row] for row in rows],
-        "target": np.searchsorted(kept, dataset.target[rows]),
-        "groups": None if dataset.groups is None else dataset.groups[rows],
-        "target_names": [known[number] for number in kept],
-    }
-    return Bunch(**(dataset | chosen))
+    numbers = match_names(names, known)
+    for missing in np.flatnonzero(numbers < 0):
+        listed = ", ".join(known) or "none"
+        raise ValueError(f"The data has no class {names[missing]!r}. Its classes are: {listed}.")
+    kept = np.unique(numbers)
+    if dataset.target.ndim == 2:
+        target = dataset.target[:, kept]
+    else:
+        dataset = take(dataset, np.flatnonzero(np.isin(dataset.target, kept)))
+        target = np.searchsorted(kept, dataset.target)
+    return Bunch(**{**dataset, "target": target, "target_names": [known[number] for number in kept]})
 
 
-def make_fitter(name: str, n_jobs: int | None = None, verbose: bool | None = False) -> Any:
-    """Make the fitter that the commands call `name`. It gives NaN points to a face that it cannot find."""
-    if name == "given":
-        return skaam.GivenLandmarks()
-    settings = {"on_failure": "nan", "n_jobs": n_jobs, "verbose": verbose}
-    if name == "ready":
-        return load_pretrained("landmarks", **settings)
-    return fitter_class(name)(**settings)
+def with_shuffled_labels(dataset: Bunch) -> Bunch:
+    if dataset.target is None:
+        raise ValueError("The data has no labels to shuffle.")
+    shuffled = take(dataset, np.random.default_rng(0).permutation(len(dataset.data)))
+    return Bunch(**{**dataset, "target": shuffled.target, "labels": shuffled.get("labels")})
 
 
-def are_bare_shapes(faces: Sequence[Face]) -> bool:
-    return all(face.image is None for face in faces)
+def with_scale(dataset: Bunch, scale: float) -> Bunch:
+    """Give the length of a pixel to the faces that have none."""
+    return Bunch(**{**dataset, "data": [replace(face, scale=face.scale or scale) for face in dataset.data]})
 
 
-def suitable_features(faces: Sequence[Face]) -> str:
-    return "shape" if are_bare_shapes(faces) else DEFAULT_FEATURES
-
-
-def is_mostly_annotated(faces: Sequence[Face]) -> bool:
-    return 2 * sum(face.landmarks is not None for face in faces) > len(faces)
-
-
-def without_unused_neutrals(faces: Sequence[Face], feature_sets: Sequence[str]) -> list[Face]:
-    """Spare the searches of neutral faces that no feature reads."""
-    if not any(CHANGE in features for features in feature_sets):
-        return [replace(face, neutral=None) for face in faces]
-    if not any(face.neutral for face in faces):
-        raise ValueError(f"Features with {CHANGE!r} subtract each face's neutral, but the data has no neutral faces.")
-    return list(faces)
-
-
-def find_input_faults(faces: Sequence[Face], fitter: str, workers: Workers) -> list[str | None]:
-    """Say of each face why the fitter or its training would stop at it. The ready fitter stops at none."""
-    if fitter == "ready":
-        return [None] * len(faces)
-    if all(face.landmarks is None for face in faces):
-        raise ValueError(f"The fitter {fitter!r} needs landmarks, but the data has none. Use the fitter 'ready'.")
-    return list(workers.map(partial(_input_fault, fitter), faces, "Checking", len(faces)))
-
-
-def _input_fault(fitter: str, face: Face) -> str | None:
-    if fitter == "given" and face.landmarks is None:
-        return "it has no landmarks"
-    try:
-        if face.image is not None or fitter != "given":
-            load_grey(face.image)
-    except ImageError as error:
-        return str(error)
-    return None
-
-
-def search(fitter: Any, faces: Sequence[Face], workers: Workers) -> list[FittedFace]:
-    """Search each face once."""
-    return list(workers.map(partial(_search_one, fitter), faces, "Searching", len(faces)))
-
-
-def _search_one(fitter: Any, face: Face) -> FittedFace:
-    return fitter.transform([face])[0]
-
-
-def search_fault(face: FittedFace, features: str) -> str | None:
-    """Say why `features` cannot be taken from what was found, if they cannot."""
-    if face.failure or CHANGE not in features:
-        return face.failure
-    if face.neutral and np.array_equal(face.neutral.landmarks, face.landmarks, equal_nan=True):
-        return "it is its own neutral face, so a change of zero would give its class away"
-    return neutral_fault(face)
-
-
-def list_faults(faces: Sequence[Face], causes: Sequence[str | None]) -> list[Fault]:
-    return [
-        Fault(name_of(face, row), cause) for row, (face, cause) in enumerate(zip(faces, causes, strict=True)) if cause
-    ]
-
-
-def check_classes_left(labels: np.ndarray, faults: Sequence[Fault], where: str) -> None:
-    """Refuse to train a classifier on fewer than two classes."""
-    if len(set(labels)) < 2:
-        hint = f" {len(faults)} faces were set aside, such as {faults[0].name}: {faults[0].cause}." if faults else ""
-        raise ValueError(f"A classifier needs faces of 2 classes or more, but {where} has {len(set(labels))}.{hint}")
+def check_result_paths(paths: Sequence[Path], sources: Sequence[Path]) -> None:
+    """Refuse to write over a source, or over a file of a source folder other than an earlier model or report."""
+    inputs = list(sources)
+    if any(path.exists() for path in paths):
+        for folder in filter(Path.is_dir, sources):
+            inputs += [file for file in list_files(folder) if file.suffix.lower() not in _RESULT_SUFFIXES]
+    for path in paths:
+        check_output(path, inputs)

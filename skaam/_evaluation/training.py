@@ -1,38 +1,27 @@
-"""Train a model on a whole data set."""
+"""Train a model on a whole data set, in the way that a fold of `evaluate` does."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import joblib
-import numpy as np
-from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch
 
 from .._analysis.text import printable
 from .._files import PathLike, whole_file
 from .._fitters.base import Fitter
 from .._parallel import Workers
-from .._recipes import make_expression_pipeline
-from .data import (
-    TRAINED_FITTERS,
-    Fault,
-    are_bare_shapes,
-    check_classes_left,
-    find_input_faults,
-    is_mostly_annotated,
-    list_faults,
-    make_fitter,
-    search,
-    search_fault,
-    suitable_features,
-    without_unused_neutrals,
-)
+from .data import as_dataset, part_of
+from .faults import Fault, check_classes_left, input_faults, list_faults, search_faults
+from .folds import labels_of, on_this_machine, search, without_unused_neutrals
+from .models import fit_by_subject, learns, set_threads, split_model, thawed
+from .recipe import Recipe
 
 
 @dataclass(frozen=True)
 class Training:
     model: Any
-    fitter: str
+    recipe: Recipe
     n_faces: int
     classes: list[str]
     faults: list[Fault]
@@ -42,45 +31,49 @@ class Training:
             joblib.dump(self.model, file)
 
     def __str__(self) -> str:
-        what = f"a pipeline for {', '.join(map(printable, self.classes))} with " if self.classes else ""
-        return f"{what}the fitter {self.fitter!r}, trained on {self.n_faces:,} faces"
+        kind = "a network" if self.recipe.classifier == "network" else "a pipeline"
+        what = f"{kind} for {', '.join(printable(str(name)) for name in self.classes)} with " if self.classes else ""
+        return f"{what}the fitter {self.recipe.fitter!r}, trained on {self.n_faces:,} faces"
 
 
-def train(dataset: Bunch, workers: Workers, fitter: str | None = None, features: str | None = None) -> Training:
-    """Train an expression pipeline, or a fitter alone if there are no labels."""
-    labelled = dataset.target is not None
-    if not labelled and all(face.landmarks is None for face in dataset.data):
-        raise ValueError("The data has neither labels nor landmarks, so there is nothing to learn.")
-    usual = "cascade" if is_mostly_annotated(dataset.data) or not labelled else "ready"
-    fitter = fitter or ("given" if are_bare_shapes(dataset.data) else usual)
-    features = features or suitable_features(dataset.data)
-    if not labelled and fitter not in TRAINED_FITTERS:
-        raise ValueError(f"The data has no labels, and the fitter {fitter!r} learns nothing from landmarks.")
-    finder = make_fitter(fitter, workers.n_jobs, workers.verbose)
-    pipeline = make_expression_pipeline(finder, features=features, n_jobs=workers.n_jobs)
-    faces = without_unused_neutrals(dataset.data, [features])
-    causes = find_input_faults(faces, fitter, workers)
-    rows = [row for row, cause in enumerate(causes) if not cause]
-    finder.fit([faces[row] for row in rows], None)
-    if not labelled:
-        n_faces = sum(faces[row].landmarks is not None for row in rows)
-        _forget_run(finder)
-        return Training(finder, fitter, n_faces, [], list_faults(faces, causes))
+def train(recipe: Recipe, dataset: Bunch, workers: Workers) -> Training:
+    """Train an expression pipeline, or a fitter alone if there are no labels. A set's test part is left out."""
+    dataset = part_of(as_dataset(dataset), "train")
+    recipe = recipe.suited_to(dataset)
+    model = recipe.make(recipe.make_fitter())
+    fitter, rest = split_model(model)
+    if rest is None and not learns(fitter):
+        raise ValueError(f"The data has no labels, and the fitter {recipe.fitter!r} learns nothing from landmarks.")
+    faces = without_unused_neutrals(dict(enumerate(dataset.data)), [model])
+    causes = input_faults(fitter, faces, workers)
+    faces = {row: face for row, face in faces.items() if row not in causes}
+    if learns(fitter):
+        fitter.set_params(n_jobs=workers.n_jobs, verbose=workers.verbose, on_bad_annotation="keep")
+        fitter.fit(list(faces.values()))
+    if rest is None:
+        rows = [row for row, face in faces.items() if face.landmarks is not None]
+    else:
+        found = search(fitter, faces, workers)
+        causes |= search_faults(rest, found)
+        rows = [row for row in found if row not in causes]
+        target = dataset.target[rows]
+        check_classes_left(target, list_faults(dataset.data, causes), "the data")
+        labels = labels_of(target, dataset.target_names)
+        groups = None if dataset.groups is None else dataset.groups[rows]
+        with on_this_machine(workers):
+            fit_by_subject(set_threads(rest, workers.n_jobs), [found[row] for row in rows], labels, groups)
+        if target.ndim == 2:  # a table of 0 and 1 names no unit
+            thawed(model[-1]).unit_names_ = list(dataset.target_names)
+    _forget_run(model)
+    classes = [] if rest is None else dataset.target_names if target.ndim == 2 else model.classes_.tolist()
+    return Training(model, recipe, len(rows), classes, list_faults(dataset.data, causes))
 
-    found = dict(zip(rows, search(finder, [faces[row] for row in rows], workers), strict=True))
-    for row, face in found.items():
-        causes[row] = search_fault(face, features)
-    rows, faults = [row for row in rows if not causes[row]], list_faults(faces, causes)
-    labels = np.array(dataset.target_names)[dataset.target[rows]]
-    check_classes_left(labels, faults, "the data")
-    pipeline[1:].fit([found[row] for row in rows], labels)
-    _forget_run(finder)
-    pipeline.set_params(**{name: None for name in pipeline.get_params() if name.endswith("__n_jobs")})
-    return Training(pipeline, fitter, len(rows), pipeline.classes_.tolist(), faults)
 
-
-def _forget_run(fitter: Any) -> None:
-    """Take this run's settings out of a fitter that is to be saved."""
-    inner = fitter.estimator if isinstance(fitter, FrozenEstimator) else fitter
-    if isinstance(inner, Fitter):
-        inner.set_params(n_jobs=None, verbose=None, on_failure="raise")
+def _forget_run(model: Any) -> None:
+    """Take this run's settings out of a model that is to be saved. One that learned from crops then reads photos."""
+    fitter = thawed(split_model(model)[0])
+    if isinstance(fitter, Fitter):
+        fitter.set_params(n_jobs=None, verbose=None, detector="auto", on_bad_annotation="raise")
+    if isinstance(model, Pipeline):
+        model.steps[-1] = (model.steps[-1][0], thawed(model[-1]))
+        set_threads(model, None)

@@ -1,0 +1,1 @@
+"""An evaluation as one self-contained HTML page, and its figures."""

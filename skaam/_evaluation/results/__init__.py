@@ -1,0 +1,1 @@
+"""What `evaluate` gives for classes, for action units and for landmarks."""
