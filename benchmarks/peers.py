@@ -1,9 +1,9 @@
 """Train skaam's fitters and their peers on the same split, one after another on one thread, and print a table.
 
-    python -m benchmarks.peers --data DATA --peers PEERS --cases lfpw imm --models asm menpofit:clm dlib:default
+    python -m benchmarks.peers --data DATA --cases lfpw imm --models asm menpofit:clm dlib:default
 
 A skaam model is a fitter's name, with any parameters after colons: `aam:features=intensity`.
-`PEERS` holds `install.sh`, `run_dlib.py` and `run_menpofit.py`.
+The peers are installed on first use, by `drivers/install.sh`.
 """
 
 import argparse
@@ -25,7 +25,7 @@ import skaam
 from skaam._fitters.registry import FITTERS, fitter_class
 from skaam.metrics import failure_rate, landmark_error
 
-from .cases import CASES, add_folder_options, load_case
+from .cases import CASES, DRIVERS, add_folder_options, load_case
 from .report import ONE_THREAD, print_table
 from .targets import judge
 
@@ -147,14 +147,13 @@ def measure(model, truth, folder, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add_folder_options(parser)
-    parser.add_argument("--peers", type=Path, help="default: the folder `peers` beside the data")
+    parser.add_argument("--peers", type=Path, default=DRIVERS, help="the folder of the peers' drivers")
     parser.add_argument("--cases", nargs="+", choices=CASES, default=["lfpw"])
     parser.add_argument(
         "--models", nargs="+", default=[*FITTERS, "menpofit:clm", "menpofit:holistic_dsift", "dlib:default"]
     )
     parser.add_argument("--max-menpofit-faces", type=int, help="search only the first test faces with menpofit")
     options = parser.parse_args()
-    options.peers = options.peers or options.data.resolve().parent / "peers"
     if any(model.partition(":")[0] in PEERS for model in options.models):
         run("bash", options.peers / "install.sh", options.environments)
     for case in options.cases:

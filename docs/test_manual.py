@@ -53,7 +53,7 @@ def test_a_pages_snippets_run(page, users_folder):
     assert result.returncode == 0, result.stderr
 
 
-@pytest.mark.skipif(not os.environ.get("SKAAM_DATA"), reason="SKAAM_DATA is not set")
+@pytest.mark.skipif(not Path(os.environ.get("SKAAM_DATA", ""), "imm").is_dir(), reason="SKAAM_DATA holds no imm")
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda example: example.name)
 def test_an_example_runs(example, tmp_path):
     result = run_python(example, Path(os.environ["SKAAM_DATA"], "imm").resolve(), cwd=tmp_path, check=False)

@@ -36,8 +36,8 @@ def _own_cache_folder(tmp_path_factory):
 def data():
     """The folder of real data sets."""
     folder = os.environ.get("SKAAM_DATA")
-    if not folder:
-        pytest.skip("SKAAM_DATA is not set")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("SKAAM_DATA names no folder")
     return Path(folder).resolve()
 
 

@@ -2,15 +2,16 @@ import csv
 
 import numpy as np
 import pytest
+from helpers import ROOT
 
 from skaam.datasets import detect_layout, load_folder, load_imm, load_muct
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-def assert_points_fill_the_benchmark_boxes(faces, table):
-    with table.open() as file:
-        boxes = {table.parent / row["image"]: row for row in csv.DictReader(file)}
+def assert_points_fill_the_benchmark_boxes(faces, folder):
+    with (ROOT / "benchmarks/splits" / f"{folder.name}.csv").open() as file:
+        boxes = {folder / row["image"]: row for row in csv.DictReader(file)}
     offsets = []
     for face in faces:
         box = np.array([boxes[face.image][name] for name in ("x0", "y0", "x1", "y1")], dtype=float).reshape(2, 2)
@@ -25,7 +26,7 @@ def test_imm(data):
     assert imm.groups.tolist() == [face.image.name[:2] for face in imm.data]
     assert all(face.neutral.image.name[:4] == f"{face.subject}-1" and face.box is None for face in imm.data)
     np.testing.assert_allclose(imm.data[0].landmarks[0], (0.35763609 * 640, 0.64077979 * 480))
-    assert_points_fill_the_benchmark_boxes(imm.data, data / "imm" / "boxes.csv")
+    assert_points_fill_the_benchmark_boxes(imm.data, data / "imm")
 
 
 def test_muct(data):
@@ -38,7 +39,7 @@ def test_muct(data):
 def test_lfpw_splits_are_neither_mixed_up_nor_classes(data):
     lfpw = load_folder(data / "lfpw")
     assert (len(lfpw.data), lfpw.target, lfpw.groups) == (1029, None, None)
-    assert_points_fill_the_benchmark_boxes(lfpw.data, data / "lfpw" / "boxes.csv")
+    assert_points_fill_the_benchmark_boxes(lfpw.data, data / "lfpw")
 
 
 def test_wings_are_turned_the_right_way_up(data):
