@@ -32,7 +32,7 @@ def points_of(meshes, n_points):
 def _mixed(meshes, table):
     flat = _flat(meshes)
     points = [_ingredients(flat, entry) @ entry["weights"] for entry in table]
-    return np.stack([np.real(points).T, np.imag(points).T], axis=-1)
+    return np.ascontiguousarray(np.stack([np.real(points).T, np.imag(points).T], axis=-1))
 
 
 def _flat(meshes):
@@ -93,7 +93,9 @@ def _solve(ingredients, wanted, n_rounds):
 def annotated(labels, faces):
     """Give the meshes and the annotations of the faces in which the teacher found the annotated one."""
     by_name = {Path(face.image).name: face.landmarks for face in faces if face.landmarks is not None}
-    pairs = [(mesh, by_name[name]) for name, mesh in zip(labels["names"], labels["meshes"], strict=True) if name in by_name]
+    pairs = [
+        (mesh, by_name[name]) for name, mesh in zip(labels["names"], labels["meshes"], strict=True) if name in by_name
+    ]
     meshes, shapes = map(np.array, zip(*pairs, strict=True))
     gaps = np.linalg.norm(meshes[..., :2].mean(axis=1) - np.nanmean(shapes, axis=1), axis=1)
     same = gaps < 0.2 * np.ptp(meshes[..., 1], axis=1)
@@ -112,7 +114,9 @@ def main():
         tables[shapes.shape[1]] = table = fit_table(meshes, shapes, scheme["mirror"], scheme["jaw"])
         sizes = np.abs(np.diff(_flat(meshes)[:, EYE_CORNERS]))
         errors = np.linalg.norm(_mixed(meshes, table) - shapes, axis=2) / sizes
-        print(f"{name}: {np.nanmean(errors):.2%} of the eye corners' distance; jaw {np.nanmean(errors[:, scheme['jaw']]):.2%}")
+        print(
+            f"{name}: {np.nanmean(errors):.2%} of the eye corners' distance; jaw {np.nanmean(errors[:, scheme['jaw']]):.2%}"
+        )
     TABLE.write_text(json.dumps(tables, separators=(",", ":")).replace("},", "},\n") + "\n", encoding="utf-8")
 
 

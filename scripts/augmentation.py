@@ -1,15 +1,18 @@
-"""Make MUCT's calm studio faces look like everyday ones. Lengths are in face sizes, and grey levels from 0 to 1."""
+"""Alter labelled faces so that they show what the sets lack: wide mouths, winks, hard light, obstacles and tight crops.
+
+Shapes have MUCT's 76 points. Lengths are in face sizes, and grey levels run from 0 to 1.
+"""
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter
+import photos
+from PIL import Image, ImageFilter
 from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter
 
-from skaam import Face
 from skaam._core.geometry.procrustes import apply_pose, find_pose, undo_pose
 from skaam._core.image.warp import lay_mesh, triangulate, warp_image
 
-FACE, SIDE = 124, 256  # pixels of the face, and of its crop
+FACE, SIDE = 124, 224  # pixels of the face, and of its picture
 
 JAW = np.arange(15)
 BROWS, INNER_BROWS = np.arange(15, 27), [17, 18, 19, 23, 24, 25]
@@ -22,29 +25,55 @@ _ANGLES = np.linspace(0, 2 * np.pi, 12, endpoint=False)
 RING = np.c_[np.cos(_ANGLES), np.sin(_ANGLES)]
 
 
-def augment(image, shape, known, reference, scenes, rng):
-    """Give a new `Face` from a photo, its complete `shape` and which of its points are `known`."""
+def reshaped(image, shape, reference, rng, *, turning):
+    """Warp a face to another expression, and perhaps another head pose. Give the picture and its points."""
     pose = find_pose(reference, shape)
-    upright = undo_pose(shape, *pose)
-    drop = rng.uniform(0.02, 0.17) * (rng.random() < 0.35)
-    moved = turn(express(upright, drop, rng), rng)
-    centre = complex(SIDE, SIDE) / 2
-    points = apply_pose(moved, FACE, centre)
-    border = np.r_[0.95 * RING, 1.6 * RING]
+    drop = rng.uniform(0.02, 0.24) * (rng.random() < 0.4)
+    moved = express(undo_pose(shape, *pose), drop, rng)
+    centre, border = complex(SIDE, SIDE) / 2, np.r_[0.95 * RING, 1.6 * RING]
+    points = apply_pose(turn(moved, rng) if turning else moved, FACE, centre)
     vertices = np.r_[points, apply_pose(border, FACE, centre)]
     mesh = lay_mesh(vertices, triangulate(vertices), SIDE, SIDE)
     pixels = warp_image(image, np.r_[shape, apply_pose(border, *pose)], mesh) / 255
+    return paint_opening(pixels, points, drop, rng) if drop else pixels, points
 
-    if drop:
-        pixels = paint_opening(pixels, points, drop, rng)
-    for change, chance in ((sharpen, 0.25), (add_beard, 0.12), (add_sunglasses, 0.06), (add_hair, 0.3), (relight, 0.7)):
+
+def out_of_the_studio(pixels, points, scenes, rng):
+    """Give a calm studio face the variety that everyday photos have."""
+    for change, chance in ((sharpen, 0.25), (add_beard, 0.08), (add_hair, 0.2), (relight, 0.6)):
         pixels = change(pixels, points, rng) if rng.random() < chance else pixels
-    for outline, chance in ((surroundings, 0.75), (obstacle, 0.2)):
-        if rng.random() < chance:
-            pixels = blend(pixels, scenes[rng.integers(len(scenes))], outline(points, rng))
-    low, high = points.min(axis=0), points.max(axis=0)
-    middle, half = (low + high) / 2 + rng.normal(0, 0.04 * FACE, 2), (high - low).max() / 2 * rng.lognormal(0, 0.06)
-    return Face(degrade(pixels, rng), np.where(known[:, None], points, np.nan), (*(middle - half), *(middle + half)))
+    if rng.random() < 0.6:
+        pixels = blend(pixels, photos.patch_of(scenes, SIDE, rng) / 255, surroundings(points, rng))
+    return pixels
+
+
+def hindered(pixels, points, scenes, rng):
+    """Add what makes a face hard to fit, and give 8-bit pixels."""
+    for change, chance in ((add_sunglasses, 0.02), (add_hair, 0.05), (relight, 0.15)):
+        pixels = change(pixels, points, rng) if rng.random() < chance else pixels
+    if rng.random() < 0.2:
+        pixels = blend(pixels, photos.patch_of(scenes, SIDE, rng) / 255, obstacle(points, rng))
+    return degrade(pixels, rng)
+
+
+def framed(pixels, points, rng):
+    """Crop some faces tightly, cut some at one edge, and shrink some. Give the pixels and how points map to them."""
+    low, high, draw = points.min(axis=0), points.max(axis=0), rng.random()
+    corners, zoom = np.array([0.0, 0, SIDE, SIDE]), 1.0
+    if draw < 0.12:
+        middle, half = (
+            (low + high) / 2 + FACE * rng.normal((0, -0.03), 0.04),
+            (high - low).max() / 2 * rng.uniform(0.8, 1.15),
+        )
+        corners, zoom = np.clip(np.r_[middle - half, middle + half], 0, SIDE), rng.choice([48, 48, 64, 96]) / (2 * half)
+    elif draw < 0.17:
+        side = rng.integers(4)
+        corners[side] = np.clip(np.r_[low, high][side] + FACE * rng.uniform(0, 0.3) * (1 if side < 2 else -1), 0, SIDE)
+    elif draw < 0.25:
+        zoom = rng.uniform(0.25, 0.6)
+    size = np.round((corners[2:] - corners[:2]) * zoom).astype(int)
+    picture = Image.fromarray(pixels).resize(size.tolist(), Image.Resampling.BILINEAR, corners.tolist())
+    return np.asarray(picture), lambda shape: (shape + 0.5 - corners[:2]) * size / (corners[2:] - corners[:2]) - 0.5
 
 
 def express(shape, drop, rng):
@@ -64,9 +93,14 @@ def express(shape, drop, rng):
     shape[UPPER_LIP, 1] -= sometimes(0, 0.025, 0.25)
     shape[BROWS, 1] -= sometimes(-0.02, 0.06, 0.5)
     shape[INNER_BROWS, 1] -= sometimes(-0.02, 0.02)
-    opening = 1 + sometimes(-0.8, 0.6)
-    for eye in EYES:
-        line = shape[[eye[0], eye[4]], 1].mean() + 0.005
+    openings = np.full(2, 1 + sometimes(-0.95, 0.6))
+    if rng.random() < 0.3:  # a wink
+        openings[rng.integers(2)] = rng.uniform(0.03, 0.3)
+    for eye, opening in zip(EYES, openings, strict=True):
+        corners, lower = shape[[eye[0], eye[4]]], shape[eye[6], 1]
+        along = (shape[eye, 0] - corners[0, 0]) / (corners[1, 0] - corners[0, 0])
+        sag = 0.6 * (lower - corners[:, 1].mean()) * 4 * along * (1 - along)  # lids meet just above the lower one
+        line = corners[0, 1] + along * (corners[1, 1] - corners[0, 1]) + sag
         shape[eye, 1] = line + (shape[eye, 1] - line) * opening
     return shape
 
@@ -88,9 +122,7 @@ def mask(outline, blur=1.0, smooth=False):
     if smooth:
         closed = np.r_[outline, outline[:1]]
         outline = CubicSpline(range(len(closed)), closed, bc_type="periodic")(np.arange(0, len(outline), 0.25))
-    canvas = Image.new("L", (SIDE, SIDE))
-    ImageDraw.Draw(canvas).polygon((outline + 0.5).ravel().tolist(), fill=255)
-    return np.asarray(canvas.filter(ImageFilter.BoxBlur(blur)), np.float32) / 255
+    return photos.polygon(outline, SIDE, blur)
 
 
 def blend(pixels, other, share):
@@ -98,8 +130,7 @@ def blend(pixels, other, share):
 
 
 def clouds(cells, rng):
-    noise = Image.fromarray(rng.standard_normal(np.broadcast_to(cells, 2), np.float32))
-    return np.asarray(noise.resize((SIDE, SIDE), Image.Resampling.BICUBIC))
+    return photos.clouds(cells, SIDE, rng)
 
 
 def paint_opening(pixels, points, drop, rng):
@@ -150,7 +181,7 @@ def relight(pixels, points, rng):
         nose = np.exp(-(((rows - points[67, 1]) / (0.15 * FACE)) ** 2))
         across = rng.choice([-1, 1]) * (columns - points[[41, 37, 45], 0].mean()) / FACE
         across = across + rng.uniform(-0.25, 0.1) + 0.08 * nose + 0.05 * clouds(9, rng)
-        light = light * (1 - rng.uniform(0.6, 0.97) * np.clip(0.5 + across / rng.uniform(0.04, 0.4), 0, 1))
+        light = light * (1 - rng.uniform(0.5, 0.92) * np.clip(0.5 + across / rng.uniform(0.04, 0.4), 0, 1))
     elif rng.random() < 0.25:
         light = light * (1 - rng.uniform(0.3, 0.75) * np.clip(clouds(5, rng) * rng.uniform(2, 12), 0, 1))
     return pixels * light
@@ -178,26 +209,15 @@ def obstacle(points, rng):
     return mask(points[rng.integers(len(points))] + rng.normal(0, 0.1 * FACE, 2) + outline, smooth=True)
 
 
-def draw_scene(rng):
-    """Draw a background: overlapping discs and bars of all sizes, more or less in focus."""
-    canvas = Image.new("L", (SIDE, SIDE), int(rng.integers(256)))
-    pen, mean, contrast = ImageDraw.Draw(canvas), rng.uniform(20, 235), rng.uniform(5, 80)
-    for radius in np.sort(3 / rng.uniform(0.02, 1, rng.integers(3, 200)))[::-1]:
-        (x, y), grey = rng.uniform(0, SIDE, 2), int(np.clip(rng.normal(mean, contrast), 0, 255))
-        if rng.random() < 0.5:
-            pen.ellipse((x - radius, y - radius, x + radius, y + radius), fill=grey)
-        else:
-            pen.line((x, y, *(rng.normal((x, y), 5 * radius))), fill=grey, width=int(radius))
-    blurred = np.asarray(canvas.filter(ImageFilter.GaussianBlur(rng.uniform(0.5, 4))), np.float32)
-    return blurred / 255 + 0.03 * clouds(int(rng.integers(4, 100)), rng)
-
-
 def degrade(pixels, rng):
     """Vary the exposure, the sharpness and the noise."""
-    highlights = np.percentile(pixels[SIDE // 3 : -SIDE // 3, SIDE // 3 : -SIDE // 3], 95)
-    pixels = np.clip(pixels * float(rng.uniform(0.5, 1.05) / highlights), 0, 1) ** rng.lognormal(0, 0.3)
-    pixels = pixels + rng.exponential(0.008) * rng.standard_normal(pixels.shape, np.float32)
-    picture = Image.fromarray((255 * np.clip(pixels, 0, 1)).astype(np.uint8))
+    highlights = np.percentile(pixels[SIDE // 3 : -SIDE // 3 : 4, SIDE // 3 : -SIDE // 3 : 4], 95) + 1e-3
+    pixels = np.clip(pixels * float((rng.uniform(0.5, 1.05) / highlights) ** rng.random()), 0, 1)
     if rng.random() < 0.4:
+        pixels = pixels ** rng.lognormal(0, 0.3) + rng.exponential(0.012) * rng.standard_normal(
+            pixels.shape, np.float32
+        )
+    picture = Image.fromarray((255 * np.clip(pixels, 0, 1)).astype(np.uint8))
+    if rng.random() < 0.08:
         picture = picture.filter(ImageFilter.GaussianBlur(rng.uniform(0.5, 2.2)))
     return np.asarray(picture)
