@@ -125,7 +125,7 @@ def make_trainer(options):
 
 
 def main():
-    from skaam._locate.detectors import FACE_DETECTOR
+    from skaam._locate.detection import FACE_DETECTOR
     from skaam._stored import save_arrays
 
     parser = parser_for(__doc__)

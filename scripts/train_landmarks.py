@@ -14,7 +14,7 @@ from skaam import CascadeFitter
 from skaam._core.geometry.pdm import complete_shapes, reference_shape
 from skaam._images import load_grey
 from skaam._pretrained import FOLDER
-from skaam._pretrained.arrays import save_arrays
+from skaam._stored import save_arrays
 from skaam.datasets import load_muct
 
 

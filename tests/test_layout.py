@@ -14,7 +14,7 @@ LAYERS = [
     {"_locate"},
     {"_classifiers", "_features", "classification"},
     {"metrics", "io"},
-    {"_faces", "_video"},
+    {"_faces", "_stored", "_video"},
     {"_cache"},
     {"_estimator", "_files", "_images", "_parallel"},
     {"_core", "_process", "__version__"},

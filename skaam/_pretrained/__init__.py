@@ -10,7 +10,7 @@ from .._faces import public
 from .._files import PathLike
 from .._fitters.frozen import FrozenFitter
 from .._pipeline import ExpressionPipeline
-from .arrays import load_arrays, save_arrays
+from .._stored import load_arrays, save_arrays
 
 FOLDER = Path(__file__).parent
 READY_FITTERS = {76: "landmarks"}  # by their number of points

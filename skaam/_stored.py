@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from .._estimator import Estimator
-from .._files import PathLike, whole_file
+from ._core.learning.network import from_halves, to_halves
+from ._estimator import Estimator
+from ._files import PathLike, whole_file
 
 _OUTLINE = "outline"
+_STEPS_PER_DEVIATION = 12
 
 
 def save_arrays(estimator: Any, path: PathLike) -> None:
@@ -20,6 +22,22 @@ def save_arrays(estimator: Any, path: PathLike) -> None:
     arrays[_OUTLINE] = np.frombuffer(outline.encode(), np.uint8)
     with whole_file(path, "wb") as file:
         np.savez_compressed(file, **arrays)
+
+
+def coarsened(estimator: Any) -> Any:
+    """Give a copy whose networks have weights of about 7 bits, which halves their file and hardly changes a result."""
+    arrays: dict[str, Any] = {}
+    outline = _outline(estimator, arrays)
+    return _rebuilt(
+        outline, {name: _coarse(array) if array.dtype == np.uint16 else array for name, array in arrays.items()}
+    )
+
+
+def _coarse(halves: np.ndarray) -> np.ndarray:
+    """Round bfloat16 weights to multiples of a power of two. Few values are left, so they compress well."""
+    weights = from_halves(halves)
+    step = 2.0 ** np.round(np.log2(weights.std() / _STEPS_PER_DEVIATION + 1e-30))
+    return to_halves(np.round(weights / step) * step + 0.0)
 
 
 def load_arrays(path: PathLike) -> Any:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from skaam import ShapePCA
-from skaam._pretrained.arrays import load_arrays, save_arrays
+from skaam._stored import load_arrays, save_arrays
 
 
 def test_an_estimator_comes_back_with_the_same_results(tmp_path):
