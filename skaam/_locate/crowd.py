@@ -37,10 +37,10 @@ class Follow:
         return self.distance <= self.person.limit
 
 
-def overlap(one: Pose, other: Pose) -> bool:
-    """Say whether two poses are of one object."""
+def overlap(one: Pose, other: Pose, reach: float = _SAME_PLACE) -> bool:
+    """Say whether two poses are within `reach` object sizes. By default, they are then of one object."""
     sizes = abs(one[0]), abs(other[0])
-    return abs(one[1] - other[1]) + abs(sizes[0] - sizes[1]) / 2 < _SAME_PLACE * max(sizes)
+    return abs(one[1] - other[1]) + abs(sizes[0] - sizes[1]) / 2 < reach * max(sizes)
 
 
 class Crowd:

@@ -22,6 +22,9 @@ from .locator import Locator
 _LONGEST_DELAY, _SHORTEST_DELAY, _PIXELS_HELD = 32, 8, 70_000_000  # frames, frames, and pixels in all of them
 _PIXELS_A_WAIT = 100_000  # the detector waits a frame for each of these, so its share of the time is small at any size
 _SHORTEST_WAIT, _LONGEST_WAIT_SECONDS = 4, 0.5
+_GLIMPSE = 12  # frames: a newcomer who is gone sooner must have been in plain view to get a number
+_SURE = 0.9  # the confidence of a face in plain view
+_TOUCHING = 1.1  # face sizes between two faces, within which one's head may cover the other
 
 
 class _Sighting(NamedTuple):
@@ -45,6 +48,10 @@ class _Held:
         for seen in ranked:
             people.setdefault(seen.first_seen_as.known, seen.face)
         return people
+
+    def shows_plainly(self, seen: _Sighting) -> bool:
+        others = [other.pose for other in self.sightings if other is not seen]
+        return seen.face.confidence >= _SURE and not any(overlap(seen.pose, pose, _TOUCHING) for pose in others)
 
 
 def follow_everyone(
@@ -129,7 +136,7 @@ class _Video:
         return _Sighting(follow.person, track.pose, track.is_confident, face)
 
     def _release(self) -> tuple[Frame, dict[int, FittedFace]]:
-        people = self._held[0].people()
+        people = {person: face for person, face in self._held[0].people().items() if not self._is_glimpse(person)}
         if self._largest:
             self._shown = self._choose(people)
             people = {person: face for person, face in people.items() if person is self._shown}
@@ -137,6 +144,14 @@ class _Video:
             if person not in self._numbers:
                 self._numbers[person], person.is_settled = next(self._new_numbers), True
         return self._held.popleft().frame, dict(sorted((self._numbers[one], face) for one, face in people.items()))
+
+    def _is_glimpse(self, person: Person) -> bool:
+        """Say whether a newcomer is likely a false fit, or a known person too hidden to be recognised."""
+        if person.is_settled:
+            return False
+        own = [(held, seen) for held in self._held for seen in held.sightings if seen.first_seen_as.known is person]
+        is_brief = len(own) < _GLIMPSE and own[-1][0] is not self._held[-1]
+        return is_brief and not any(held.shows_plainly(seen) for held, seen in own)
 
     def _choose(self, people: dict[Person, FittedFace]) -> Person | None:
         """Prefer the person in focus, and wait for the one who is shown if they are about to return."""

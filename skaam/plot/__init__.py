@@ -5,6 +5,7 @@ from ._daam import landmark_weights, response_maps, track
 from ._morphometrics import deformation_grid, wireframe
 from ._reliance import reliance
 from ._shapes import error_curves, landmarks, shape_modes, shapes
+from ._time_line import time_line
 
 __all__ = [
     "appearance_modes",
@@ -21,6 +22,7 @@ __all__ = [
     "shape_modes",
     "shapes",
     "texture_modes",
+    "time_line",
     "track",
     "wireframe",
 ]
