@@ -22,14 +22,15 @@ from .report import print_table
 from .sequences import by_person, covered, make_clip, occluder_texture
 from .tracking import errors, run, tracked
 
+PUBLISHED = {"shape_prior": False, "weighting": "linear"}
 # Each variant is a metric, and the switches that differ from its defaults.
 VARIANTS = {
-    "**As published**": ("riemann", {"shape_prior": False}),
-    "… without clustering": ("riemann", {"shape_prior": False, "clustering": False}),
-    "… without weights": ("riemann", {"shape_prior": False, "weighting": None}),
-    "… with the poster's weights, exp(−ρ / 2σ)": ("riemann", {"shape_prior": False, "weighting": "linear"}),
-    "… with the prior": ("riemann", {}),
-    "… with the learned metric": ("learned", {"shape_prior": False, "clustering": True}),
+    "**As published**": ("riemann", PUBLISHED),
+    "… without clustering": ("riemann", PUBLISHED | {"clustering": False}),
+    "… without weights": ("riemann", PUBLISHED | {"weighting": None}),
+    "… with the squared weights, exp(−ρ² / 2σ²)": ("riemann", PUBLISHED | {"weighting": "squared"}),
+    "… with the prior": ("riemann", PUBLISHED | {"shape_prior": True}),
+    "… with the learned metric": ("learned", PUBLISHED | {"clustering": True}),
     "**Default**: learned metric, prior, no clustering": ("learned", {}),
     "… with clustering": ("learned", {"clustering": True}),
     "… without weights ": ("learned", {"weighting": None}),

@@ -22,7 +22,7 @@ from .report import print_table
 from .sequences import HEIGHT, SCENES, WIDTH, by_person, make_clip
 
 FITTERS = {"ASM": ASMFitter, "AAM": AAMFitter, "DAAM": DAAMFitter, "Cascade": CascadeFitter}
-PUBLISHED = partial(DAAMFitter, metric="riemann", shape_prior=False)
+PUBLISHED = partial(DAAMFitter, metric="riemann", weighting="linear", shape_prior=False)
 _N_PEOPLE = 4
 _TRAINING_FRAMES = 40
 _STILLS_HEADER = [

@@ -51,7 +51,7 @@ if TYPE_CHECKING:
     from ._features.shape_pca import ShapePCA as ShapePCA
     from ._features.texture import TextureNormalizer as TextureNormalizer
     from ._fitters.aam.fitter import AAMFitter as AAMFitter
-    from ._fitters.asm import ASMFitter as ASMFitter
+    from ._fitters.asm.fitter import ASMFitter as ASMFitter
     from ._fitters.base import Fitter as Fitter
     from ._fitters.cascade import CascadeFitter as CascadeFitter
     from ._fitters.daam.fitter import DAAMFitter as DAAMFitter

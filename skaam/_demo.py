@@ -19,7 +19,7 @@ from ._faces import Face
 from ._features.shape import ProcrustesAligner
 from ._features.shape_pca import ShapePCA
 from ._files import check_output, whole_file
-from ._fitters.asm import ASMFitter
+from ._fitters.asm.fitter import ASMFitter
 from .datasets import make_faces
 
 _N_TRAINING, _N_TEST, _N_FOLDS = 18, 6, 3  # people, people, folds

@@ -11,7 +11,7 @@ class Entry(NamedTuple):
 
 FITTERS = {
     "cascade": Entry("CascadeFitter", "_fitters.cascade"),
-    "asm": Entry("ASMFitter", "_fitters.asm"),
+    "asm": Entry("ASMFitter", "_fitters.asm.fitter"),
     "aam": Entry("AAMFitter", "_fitters.aam.fitter"),
     "daam": Entry("DAAMFitter", "_fitters.daam.fitter"),
 }

@@ -43,6 +43,7 @@ class TrainingSet:
     rng: np.random.Generator
     n_jobs: int | None
     verbose: bool | None
+    effort: float = 1.0  # scales the number of samples; a rehearsal takes fewer
 
     def __len__(self) -> int:
         return len(self.shapes)
@@ -50,6 +51,10 @@ class TrainingSet:
     def map(self, function: Callable[[_Item], _Result], items: Sequence[_Item], label: str) -> list[_Result]:
         """Run `function` on threads. Draw random numbers beforehand, so that the result is the same on any number."""
         return map_faces(function, items, n_jobs=self.n_jobs, verbose=self.verbose, label=label, shared_memory=True)
+
+    def sample_count(self, per_view: float, limits: tuple[int, int]) -> int:
+        """Give the number of samples to learn from: `per_view` for each view, within `limits`, times the effort."""
+        return int(np.clip(per_view * len(self), *limits) * self.effort)
 
     def draw_views(self, count: int) -> Ints:
         """Draw `count` views, each about equally often, in rising order."""

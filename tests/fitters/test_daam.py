@@ -14,6 +14,7 @@ from test_tracking import FACES, trained
 from benchmarks.cases import load_case
 from skaam import DAAMFitter, Face, ProcrustesAligner, ShapePCA, TextureNormalizer, plot
 from skaam._core.geometry.procrustes import apply_pose, find_pose
+from skaam._fitters.daam import search
 from skaam.metrics import landmark_error
 
 TEST = FACES[-7:]
@@ -36,21 +37,42 @@ def test_the_search_improves_on_its_start(fitter):
     assert found < 0.6 * start
 
 
+@pytest.fixture(scope="module")
+def small():
+    return DAAMFitter(detector=None).fit(FEW[:14])
+
+
 @pytest.mark.parametrize(
     "switch",
-    [{"clustering": True}, {"weighting": None}, {"weighting": "linear"}, {"shape_prior": False}, {"radius": 1}],
+    [{"clustering": True}, {"weighting": None}, {"weighting": "linear"}, {"shape_prior": False}, {"search_radius": 1}],
     ids=str,
 )
-def test_each_step_can_be_switched(fitter, switch):
-    other = copy.copy(fitter)
-    other.search_ = {**fitter.search_, **switch}
-    found = other.predict(TEST)
-    assert np.abs(found - fitter.predict(TEST)).max() > 0.01
-    assert landmark_error(TEST, found).mean() < landmark_error(TEST, fitter.predict_start(TEST)).mean()
+def test_each_step_can_be_switched_in_the_constructor(small, switch):
+    test = FEW[-7:]
+    found = DAAMFitter(detector=None, **switch).fit(FEW[:14]).predict(test)
+    assert np.abs(found - small.predict(test)).max() > 0.01
+    assert landmark_error(test, found).mean() < landmark_error(test, small.predict_start(test)).mean()
+
+
+def test_the_temporal_update_can_be_switched_in_the_constructor_and_changes_only_tracks(small):
+    fixed, frames = DAAMFitter(detector=None, temporal_update=False).fit(FEW[:14]), [FEW[0]] * 5
+    assert_array_equal(fixed.predict(frames), small.predict(frames))
+    adapted, unadapted = ([face.landmarks for face in fitter.track(frames)] for fitter in (small, fixed))
+    assert np.abs(adapted[-1] - unadapted[-1]).max() > 0.01
+
+
+def test_weights_and_maps_come_from_one_search(small, monkeypatch):
+    calls, match = [], search.match_level
+    monkeypatch.setattr(search, "match_level", lambda *arguments: calls.append(1) or match(*arguments))
+    small.landmark_weights(FEW[:1])
+    small.response_maps(FEW[0])
+    assert len(calls) == 2 * len(small.search_["levels"])
 
 
 def test_the_published_method_moves_to_clusters_and_adapts_along_a_track():
-    published = DAAMFitter(metric="riemann", shape_prior=False, patch_size=9, detector=None).fit(FEW[-7:])
+    published = DAAMFitter(metric="riemann", weighting="linear", shape_prior=False, patch_size=9, detector=None).fit(
+        FEW[-7:]
+    )
     face = FEW[-1]
     seen = published.response_maps(face)
     for target, clusters in zip(seen.targets, seen.clusters, strict=True):

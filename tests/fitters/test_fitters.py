@@ -142,6 +142,32 @@ def test_each_asm_parameter_takes_effect(change, trained, drawn):
     assert -changed.score(drawn[1]) < landmark_error(drawn[1], changed.predict_start(drawn[1])).mean()
 
 
+def test_the_asm_stops_at_convergence(drawn):
+    class Patient(skaam.ASMFitter):
+        settings = replace(skaam.ASMFitter.settings, levels=((24.0, 50), (54.0, 50), (108.0, 50)))
+        iterations = 0
+
+        def _iterate(self, *arguments):
+            self.iterations += 1
+            return super()._iterate(*arguments)
+
+    train, test = map(with_few_points, drawn)
+    fitter = Patient(detector=None).fit(train)
+    fitter.iterations = 0
+    assert fitter.score(test) > -0.02
+    assert 5 < fitter.iterations / len(test) < 25
+
+
+@every_fitter
+def test_a_trained_fitter_reads_no_settings(name, trained, drawn, monkeypatch):
+    fitter, test = trained(name), drawn[1][:2]
+    expected = fitter.predict(test)
+    for record in ("settings", "start_settings", "confidence_settings"):
+        monkeypatch.setattr(type(fitter), record, None)
+    assert_array_equal([face.landmarks for face in fitter.transform(test)], expected)
+    assert all(face.confidence > 0.5 for face in fitter.track([test[0]] * 3))
+
+
 def test_with_memory_a_grid_over_later_steps_trains_the_fitter_once_a_fold(drawn, tmp_path, monkeypatch):
     fits, train = [], skaam.ASMFitter.train
     monkeypatch.setattr(skaam.ASMFitter, "train", lambda *arguments: fits.append(train(*arguments)))

@@ -18,16 +18,16 @@ from ..jit import Floats, Floats1, Floats2, Singles, Singles1, Singles2, inlined
 from ..learning.subspace import Subspace
 from .template import Packed, Template, observe, pack
 
-N_POSE = 4
+N_POSE = 4  # the numbers of a step that change the pose
 MODE_UNIT = 1 / 32767  # the modes are most of a saved model, and of a step's time, so they are kept in 16 bits
 
 _Shorts2: TypeAlias = Annotated[NDArray[np.int16], reads(np.int16, 2)]
-_MAX_POSE_STEP = 0.4
-_MAX_DEVIATIONS = 4.0
+_MAX_POSE_STEP = 0.4  # in object sizes, so that one step cannot collapse the shape
+_MAX_DEVIATIONS = 4.0  # standard deviations along a shape mode
 _STEP_LENGTH = 0.8  # J is an average over displacements, and too shallow for the small ones
 
 
-class Level(TypedDict):
+class AppearanceLevel(TypedDict):
     """The appearance model at one resolution, and the steps that follow from it."""
 
     template: Template
@@ -175,7 +175,7 @@ def _descend(
     return path[:count], costs[:count], kept
 
 
-def descend(level: Level, shape_model: Subspace, pyramid: Pyramid, start: Floats) -> Descent:
+def descend(level: AppearanceLevel, shape_model: Subspace, pyramid: Pyramid, start: Floats) -> Descent:
     """Step from `start` while the cost falls."""
     return Descent(*_descend(
         pyramid, start, shape_model["mean"], shape_model["modes"], shape_model["variances"], pack(level["template"]),

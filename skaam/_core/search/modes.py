@@ -10,13 +10,13 @@ import numpy as np
 from ..image.sampling import bilinear, clamp
 from ..jit import Floats, Floats1, Floats2, Floats3, OutFloats2, Singles2, Singles3, inlined, kernel
 
-MAX_CLUSTERS = 5
-_SEED_SHARE, _MOST_SEEDS = 0.25, 48
+MAX_CLUSTERS = 5  # the Gaussians that a mixture begins with
+_SEED_SHARE, _MOST_SEEDS = 0.25, 48  # the best offsets of a map that seed the mean-shift
 _BANDWIDTH = 2.5  # the radius of the mean-shift kernel
-_MAX_SHIFTS, _SETTLED = 30, 0.02
+_MAX_SHIFTS, _SETTLED = 30, 0.02  # mean-shift ends after this many steps, or a step of this many pixels
 _PARAMETERS = 5  # of one Gaussian in the plane
 _LEAST_VARIANCE = 0.25  # seeds that reach one mode have none
-_MAX_SWEEPS, _CONVERGED = 30, 0.01
+_MAX_SWEEPS, _CONVERGED = 30, 0.01  # EM ends after this many sweeps, or this change in message length
 _LEAST_SPREAD = 0.15  # squared pixels: a place is never known better than the map's grid allows
 
 

@@ -11,8 +11,8 @@ from ..image.sampling import Pyramid, choose_level, locate, sample_line
 from ..jit import Floats, Floats1, Floats2, Ints2, Singles, Singles2, Singles3, brief_kernel, inlined, kernel
 
 _FLAT = 0.25  # grey levels a sample: a fainter profile is noise, and fades to zeros
-_SHRINKAGE = 0.3
-_HALF_WIDTH = 0.7  # samples
+_SHRINKAGE = 0.3  # the least share of a profile's covariance that is replaced by its mean variance
+_HALF_WIDTH = 0.7  # samples from a line to each of the two beside it that are averaged
 
 
 @brief_kernel
@@ -174,3 +174,12 @@ def suggest_points(points: Floats2, steps: Floats2, offsets: Floats1, weights: F
             xx, xy, yy = xx + weight * dx * dx, xy + weight * dx * dy, yy + weight * dy * dy
         targets[i, 0], targets[i, 1], precisions[i, 0], precisions[i, 1], precisions[i, 2] = x, y, xx, xy, yy
     return targets, precisions
+
+
+@brief_kernel
+def mean_move(before: Floats2, after: Floats2, steps: Floats2) -> float:
+    """Give the mean distance that the points have moved, in samples."""
+    total = 0.0
+    for i in range(len(before)):
+        total += np.sqrt((after[i, 0] - before[i, 0]) ** 2 + (after[i, 1] - before[i, 1]) ** 2)
+    return total / (len(before) * np.sqrt(steps[0, 0] ** 2 + steps[0, 1] ** 2))

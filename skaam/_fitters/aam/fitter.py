@@ -1,7 +1,7 @@
 """The active appearance model."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils import Bunch
@@ -12,7 +12,7 @@ from ..._core.image.sampling import Pyramid
 from ..._core.image.texture import draw_texture, find_lighting
 from ..._core.jit import Floats, Grey
 from ..._core.learning.subspace import clip_to_plausible, project, reconstruct
-from ..._core.search.descent import N_POSE, Descent, Level, descend, take_step
+from ..._core.search.descent import N_POSE, AppearanceLevel, Descent, descend, take_step
 from ..._core.search.template import pack, place_vertices, read_levels
 from ..._estimator import check_choice, check_fraction
 from ..._faces import Face, FaceLike, as_faces, public
@@ -23,26 +23,8 @@ from ..._locate.selection import Fit
 from ..._locate.training import TrainingSet
 from ..._parallel import single_threaded_blas
 from ..base import Fitter
-from .training import Plan, learn_grey_model, learn_level
-
-_PLANS = {
-    "gradient": (
-        Plan(32, 20, 1.0, 4),
-        Plan(48, 32, 0.6, 4),
-        Plan(72, 44, 0.35, 3),
-        Plan(105, 68, 0.2, 3),
-        Plan(150, 68, 0.12, 2),
-    ),
-    "intensity": (
-        Plan(20, 20, 1.0, 8),
-        Plan(30, 32, 0.6, 8),
-        Plan(44, 44, 0.35, 6),
-        Plan(60, 68, 0.2, 5),
-        Plan(80, 68, 0.12, 4),
-    ),
-}
-_MAX_SHAPE_MODES = 60
-_STARTS = np.array([0.0, -1.5, 1.5])  # standard deviations of the first shape mode, which in faces turns the head
+from .settings import AAMSettings
+from .training import learn_grey_model, learn_level
 
 
 @public
@@ -62,6 +44,23 @@ class AAMFitter(Fitter):
     {shared attributes}
     shape_model_ : dict
         The `mean`, `modes` and `variances` of the shapes.
+    hypotheses_ : array of shape (n,)
+        The coarsest level's starts, in standard deviations of the first shape mode.
+    levels_ : list of dict
+        Each level's mesh, appearance model and descent directions, from coarse to fine.
+    grey_model_ : dict
+        The grey-level model that draws reconstructions.
+
+    See Also
+    --------
+    AppearancePCA : The combined parameters of shape and texture, as features.
+    CascadeFitter : The default fitter.
+
+    References
+    ----------
+    .. [1] T. F. Cootes, G. J. Edwards and C. J. Taylor, "Active Appearance Models", IEEE Transactions on Pattern
+       Analysis and Machine Intelligence 23(6), 2001.
+    .. [2] G. Tzimiropoulos, "Project-Out Cascaded Regression with an Application to Face Alignment", CVPR, 2015.
 
     Examples
     --------
@@ -75,7 +74,7 @@ class AAMFitter(Fitter):
     (160, 160)
     """
 
-    resolution = _PLANS["gradient"][-1].size
+    settings: ClassVar[AAMSettings] = AAMSettings()
 
     def __init__(
         self,
@@ -102,35 +101,42 @@ class AAMFitter(Fitter):
         self.f_v = f_v
         self.features = features
 
+    @property
+    def resolution(self) -> float:
+        """The object's size, in pixels, in the finest frame."""
+        return max(plan.size for plan in (*self.settings.gradient_plans, *self.settings.intensity_plans))
+
     def _migrate(self, state: dict[str, Any], version: int) -> None:
         super()._migrate(state, version)
         if version < 2 and "confidence_" in state:
-            state["resolution_"] = 150.0
+            state.update(resolution_=150.0, hypotheses_=np.array([0.0, -1.5, 1.5]))
 
     def check_parameters(self) -> None:
         check_fraction("f_v", self.f_v)
-        check_choice("features", self.features, *_PLANS)
+        check_choice("features", self.features, "gradient", "intensity")
 
     def train(self, training: TrainingSet) -> None:
-        self.shape_model_ = fit_shape_model(training.shapes, training.reference, self.f_v, _MAX_SHAPE_MODES)
+        settings, gradients = self.settings, self.features == "gradient"
+        self.shape_model_ = fit_shape_model(training.shapes, training.reference, self.f_v, settings.most_shape_modes)
+        self.hypotheses_ = np.array(settings.hypotheses)
         self.levels_ = [
-            learn_level(training, self.shape_model_, plan, self.features == "gradient", self.f_v)
-            for plan in _PLANS[self.features]
+            learn_level(training, self.shape_model_, plan, gradients, self.f_v, settings)
+            for plan in (settings.gradient_plans if gradients else settings.intensity_plans)
         ]
-        self.grey_model_ = learn_grey_model(training, self.f_v)
+        self.grey_model_ = learn_grey_model(training, self.f_v, settings)
 
     def _traced_search(self, pyramid: Pyramid, start: Floats) -> tuple[Floats, list[Descent]]:
         """Try the coarsest level from each start, and refine the cheapest result."""
         model = self.shape_model_
-        steps = np.zeros((len(_STARTS), N_POSE + len(model["modes"])))
-        steps[:, N_POSE] = np.sqrt(model["variances"][0]) * _STARTS
+        steps = np.zeros((len(self.hypotheses_), N_POSE + len(model["modes"])))
+        steps[:, N_POSE] = np.sqrt(model["variances"][0]) * self.hypotheses_
         starts = [take_step(model["mean"], model["modes"], start, step) for step in steps]
         tries = [descend(self.levels_[0], model, pyramid, points) for points in starts]
         best = min(tries, key=lambda descent: descent.costs[-1])
         descents = [best, *self._refinements(pyramid, best.path[-1], self.levels_[1:])]
         return descents[-1].path[-1].copy(), descents
 
-    def _refinements(self, pyramid: Pyramid, points: Floats, levels: list[Level]) -> list[Descent]:
+    def _refinements(self, pyramid: Pyramid, points: Floats, levels: list[AppearanceLevel]) -> list[Descent]:
         descents: list[Descent] = []
         for level in levels:
             descents.append(descend(level, self.shape_model_, pyramid, points))
@@ -141,10 +147,16 @@ class AAMFitter(Fitter):
         return self._traced_search(pyramid, start)[0]
 
     def follow(self, pyramid: Pyramid, points: Floats) -> Floats:
-        return self._refinements(pyramid, points, self.levels_[2::2])[-1].path[-1].copy()
+        levels = [*self.levels_[-3:-2], self.levels_[-1]]  # the finest, and a coarser one to catch up with motion
+        return self._refinements(pyramid, points, levels)[-1].path[-1].copy()
 
     def explain(self, X: Iterable[FaceLike]) -> list[Bunch | None]:
         """Search as `predict` does, and tell how each search went and what the model made of the face.
+
+        Parameters
+        ----------
+        X : list of Face, paths, arrays or Pillow images
+            As for `transform`.
 
         Returns
         -------

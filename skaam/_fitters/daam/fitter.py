@@ -1,7 +1,7 @@
 """Martins and Batista's discriminative active appearance model."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils import Bunch
@@ -18,19 +18,19 @@ from ..._locate.placement import Detector
 from ..._locate.selection import Fit
 from ..._locate.training import TrainingSet
 from ..base import Fitter
-from .metrics import METRICS, SIZES
+from .metrics import METRICS
 from .search import AdaptingFollower, Match, Search, landmark_weights, match_levels
+from .settings import DAAMSettings
 
-_PATCH_SIZES = (5, 41)
-_MAX_RADIUS = 20
-_LEAST_VARIANCE = 1e-6  # of a landmark's location, in squared object sizes
+_PATCH_SIZES = (5, 41)  # the least and the greatest
+_MAX_RADIUS = 20  # a search's time grows with its square
 
 
 @public
 class DAAMFitter(Fitter):
     """Discriminative active appearance model: match each point's region covariance, within plausible shapes.
 
-    `DAAMFitter(metric="riemann", shape_prior=False)` is the method as Martins and Batista published it.
+    `DAAMFitter(metric="riemann", weighting="linear", shape_prior=False)` is the method as published [1]_.
 
     Parameters
     ----------
@@ -48,7 +48,8 @@ class DAAMFitter(Fitter):
         Whether to cluster each map's modes and take the nearest cluster. If not, mean-shift starts at the point
         itself. "auto" clusters with the "riemann" metric only.
     weighting : {"squared", "linear", None}, default="squared"
-        A point with the distance ρ weighs exp(−ρ² / 2σ²), exp(−ρ / 2σ) or 1 in the update of the shape.
+        The weight of a point with the distance ρ in the update of the shape: exp(−ρ² / 2σ²), the published
+        exp(−ρ / 2σ), or 1.
     shape_prior : bool, default=True
         Whether the update has a Gaussian prior on the shape.
     temporal_update : bool, default=True
@@ -60,6 +61,22 @@ class DAAMFitter(Fitter):
     {shared attributes}
     shape_model_ : dict
         The `mean`, `modes` and `variances` of the shapes.
+    search_ : dict
+        The parameters as they were in `fit`, and each point's model in each base frame.
+
+    See Also
+    --------
+    ASMFitter : Also searches for each point on its own, along lines.
+    CascadeFitter : The default fitter.
+
+    References
+    ----------
+    .. [1] P. Martins and J. Batista, "Towards Generic Fitting Using Multiple Features Discriminative Active
+       Appearance Models", ICIP, 2010.
+    .. [2] O. Tuzel, F. Porikli and P. Meer, "Region Covariance: A Fast Descriptor for Detection and Classification",
+       ECCV, 2006.
+    .. [3] M. Figueiredo and A. K. Jain, "Unsupervised Learning of Finite Mixture Models", IEEE Transactions on
+       Pattern Analysis and Machine Intelligence 24(3), 2002.
 
     Examples
     --------
@@ -71,7 +88,7 @@ class DAAMFitter(Fitter):
     ((7, 68, 2), (7, 68))
     """
 
-    resolution = SIZES[-1]
+    settings: ClassVar[DAAMSettings] = DAAMSettings()
 
     def __init__(
         self,
@@ -110,10 +127,18 @@ class DAAMFitter(Fitter):
         self.shape_prior = shape_prior
         self.temporal_update = temporal_update
 
+    @property
+    def resolution(self) -> float:
+        """The object's size, in pixels, in the finest base frame."""
+        return max(*self.settings.learned_sizes, *self.settings.riemann_sizes)
+
     def _migrate(self, state: dict[str, Any], version: int) -> None:
         super()._migrate(state, version)
         if version < 2 and "confidence_" in state:
             state["resolution_"] = 96.0
+            state["search_"].update(
+                bandwidths=[4.0, 2.5, 1.5], sharpness=6.0, points_per_prior=32, recent_frames=8, recent_share=0.5
+            )
 
     def check_parameters(self) -> None:
         check_fraction("f_v", self.f_v)
@@ -129,7 +154,10 @@ class DAAMFitter(Fitter):
         self.shape_model_ = fit_shape_model(training.shapes, training.reference, self.f_v)
         aligned = to_model_frame(training.shapes, training.reference)
         x, y = (aligned - aligned.mean(axis=0)).T
-        metric = METRICS[self.metric](int(self.patch_size))
+        metric, settings = METRICS[self.metric](int(self.patch_size)), self.settings
+        sizes = settings.learned_sizes if self.metric == "learned" else settings.riemann_sizes
+        view_limits = settings.learned_views if self.metric == "learned" else settings.riemann_views
+        floor = settings.least_location_variance
         self.search_ = Search(
             metric=self.metric,
             patch_size=int(self.patch_size),
@@ -138,8 +166,13 @@ class DAAMFitter(Fitter):
             weighting=self.weighting,
             shape_prior=self.shape_prior,
             temporal_update=self.temporal_update,
-            locations=np.stack([x * x + _LEAST_VARIANCE, x * y, y * y + _LEAST_VARIANCE], axis=-1).mean(axis=1).copy(),
-            levels=[metric.learn(training, size) for size in metric.sizes],
+            bandwidths=[*map(float, settings.bandwidths)],
+            sharpness=settings.sharpness,
+            points_per_prior=settings.points_per_prior,
+            recent_frames=settings.recent_frames,
+            recent_share=settings.recent_share,
+            locations=np.stack([x * x + floor, x * y, y * y + floor], axis=-1).mean(axis=1).copy(),
+            levels=[metric.learn(training, size, view_limits, settings) for size in sizes],
         )
 
     def _traced_search(self, pyramid: Pyramid, start: Floats) -> tuple[Floats, list[Match]]:
@@ -153,10 +186,18 @@ class DAAMFitter(Fitter):
         return AdaptingFollower(self.search_, self.shape_model_)
 
     def landmark_weights(self, X: Iterable[FaceLike]) -> Floats:
-        """Give how well each found point matches its model, from 0 to 1, as `(n, k)`.
+        """Give how well each found point matches its model.
 
-        A weight is exp(−ρ² / 2σ²): about 0.55 for a visible point, and 0.2 for a hidden or misplaced one.
-        A face that was not found has NaN.
+        Parameters
+        ----------
+        X : list of Face, paths, arrays or Pillow images
+            As for `transform`.
+
+        Returns
+        -------
+        array of shape (n, k)
+            The weights exp(−ρ² / 2σ²), from 0 to 1: about 0.55 for a visible point, and 0.2 for a hidden or
+            misplaced one. A face that was not found has NaN.
         """
         weights = self._map(as_faces(X), self._weights, search=self._traced_search)
         return np.array(weights).reshape(-1, len(self.mean_shape_))

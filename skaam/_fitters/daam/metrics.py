@@ -13,21 +13,13 @@ from ..._core.jit import Floats, Ints, Singles
 from ..._core.learning import spd
 from ..._core.search.responses import fit_projection, learned_responses, riemann_responses
 from ..._locate.training import TrainingSet
+from .settings import DAAMSettings
 
-SIZES = (24.0, 40.0, 64.0, 96.0)
-"""The object's size in each level's base frame, in pixels."""
-
-_MAX_EXTENT = 4 * SIZES[-1]  # a wilder shape must not ask for a huge frame
-_POSE_NOISE = (0.0, 0.04, 0.04)  # a search never knows the size and angle exactly
-_FEWEST_VIEWS = 200
-_BATCH = 64
-_DISPLACED_A_VIEW = 6
-_DISPLACEMENT, _MAX_DISPLACEMENT = 3.0, 5  # the deviation and the limit of training offsets, in pixels
-_LEAST_SHRINKAGE, _SHRINKAGE_VIEWS = 0.01, 10.0
-_LEAST_SPREAD = 0.1
+_MAX_EXTENT = 4  # object sizes: a wilder shape must not ask for a huge frame
+_BATCH = 64  # views whose samples are in memory at once
 
 
-class Level(TypedDict):
+class PatchLevel(TypedDict):
     size: float  # of the object in the base frame, in pixels
     means: Any  # each landmark's model covariance, as its metric stores it
     spreads: Floats  # σᵢ: the root mean square of ρ at the true points
@@ -47,53 +39,57 @@ class Metric(ABC):
     """A way to describe patches and to compare them."""
 
     cell: int  # the side of one covariance's square
-    sizes: tuple[float, ...]
-    most_views: int
 
     def __init__(self, patch_size: int) -> None:
         self.patch_size = patch_size
 
-    def base_frame(self, pyramid: Pyramid, points: Floats, step: complex, radius: int) -> BaseFrame:
-        """Describe every patch within `radius` of the points, in a frame whose pixels lie `step` apart."""
+    def base_frame(self, pyramid: Pyramid, points: Floats, scale: complex, size: float, radius: int) -> BaseFrame:
+        """Describe every patch within `radius` of the points, with an object of `scale` upright at `size` pixels."""
+        step = scale / size
         upright = undo_pose(points, step, 0j)
         margin = radius + self.patch_size // 2 + 2
         corner = upright.min(axis=0) - margin
-        width, height = np.fmin(np.ptp(upright, axis=0), _MAX_EXTENT).astype(int) + 2 * margin + 2
+        width, height = np.fmin(np.ptp(upright, axis=0), _MAX_EXTENT * size).astype(int) + 2 * margin + 2
         pixels = sample_frame(pyramid, step, step * complex(*corner), height, width)
         origin = corner + (self.cell + 1) / 2
         maps = self._chart(patch_covariances(pixel_features(pixels), self.cell))
         return BaseFrame(pixels, maps, (step, step * complex(*origin)), upright - origin)
 
-    def learn(self, training: TrainingSet, size: float) -> Level:
-        """Learn every landmark's model at one scale."""
-        views = training.draw_views(int(np.clip(len(training), _FEWEST_VIEWS, self.most_views)))
+    def learn(self, training: TrainingSet, size: float, limits: tuple[int, int], settings: DAAMSettings) -> PatchLevel:
+        """Learn every landmark's model at one scale, from a number of views within `limits`."""
+        views = training.draw_views(training.sample_count(1, limits))
         views = np.union1d(views, training.known.argmax(axis=0)) if len(views) < len(training) else views
-        posed = training.jitter(training.shapes[views], *_POSE_NOISE)
+        posed = training.jitter(training.shapes[views], 0.0, *settings.pose_noise)
 
         def frame_of(row: int, radius: int) -> BaseFrame:
-            step = find_pose(training.reference, posed[row])[0] / size
-            return self.base_frame(training.pyramids[views[row]], training.shapes[views[row]], step, radius)
+            scale = find_pose(training.reference, posed[row])[0]
+            return self.base_frame(training.pyramids[views[row]], training.shapes[views[row]], scale, size, radius)
 
-        return self._learn(training, size, training.known[views], frame_of)
+        return self._learn(training, size, training.known[views], frame_of, settings)
 
     @abstractmethod
     def _chart(self, covariances: Singles) -> Singles: ...
 
     @abstractmethod
     def _learn(
-        self, training: TrainingSet, size: float, known: np.ndarray, frame_of: Callable[[int, int], BaseFrame]
-    ) -> Level: ...
+        self,
+        training: TrainingSet,
+        size: float,
+        known: np.ndarray,
+        frame_of: Callable[[int, int], BaseFrame],
+        settings: DAAMSettings,
+    ) -> PatchLevel: ...
 
     @abstractmethod
     def describe(self, frame: BaseFrame, points: Floats) -> Any:
         """Give the covariances at the frame's `points`, as a level's `means` holds them."""
 
     @abstractmethod
-    def responses(self, level: Level, frame: BaseFrame, corners: Ints, side: int) -> Singles:
+    def responses(self, level: PatchLevel, frame: BaseFrame, corners: Ints, side: int) -> Singles:
         """Give ρ in a square window for each landmark."""
 
     @abstractmethod
-    def weighted_mean(self, level: Level, descriptors: Any) -> Any:
+    def weighted_mean(self, level: PatchLevel, descriptors: Any) -> Any:
         """Average `(n, k, …)` descriptors, each weighing 1/ρ from the level's model."""
 
     @abstractmethod
@@ -103,9 +99,6 @@ class Metric(ABC):
 
 class Riemann(Metric):
     """As published: one covariance a landmark, its Karcher mean, and the affine-invariant distance."""
-
-    sizes = SIZES[2:]  # coarser frames lead this distance astray
-    most_views = 400
 
     def __init__(self, patch_size: int) -> None:
         super().__init__(patch_size)
@@ -117,18 +110,23 @@ class Riemann(Metric):
     def describe(self, frame: BaseFrame, points: Floats) -> Floats:
         return spd.unpack(read_patches(frame.maps, points))
 
-    def responses(self, level: Level, frame: BaseFrame, corners: Ints, side: int) -> Singles:
+    def responses(self, level: PatchLevel, frame: BaseFrame, corners: Ints, side: int) -> Singles:
         return riemann_responses(frame.maps, corners, side, spd.whitener(level["means"]).astype(np.float32))
 
-    def weighted_mean(self, level: Level, descriptors: Floats) -> Floats:
+    def weighted_mean(self, level: PatchLevel, descriptors: Floats) -> Floats:
         return spd.weighted_mean(descriptors, level["means"])
 
     def between(self, first: Floats, second: Floats, share: float) -> Floats:
         return spd.exp_map(first, share * spd.log_map(first, second))
 
     def _learn(
-        self, training: TrainingSet, size: float, known: np.ndarray, frame_of: Callable[[int, int], BaseFrame]
-    ) -> Level:
+        self,
+        training: TrainingSet,
+        size: float,
+        known: np.ndarray,
+        frame_of: Callable[[int, int], BaseFrame],
+        settings: DAAMSettings,
+    ) -> PatchLevel:
         def sample(row: int) -> Floats:
             frame = frame_of(row, 0)
             return self.describe(frame, frame.points)
@@ -141,14 +139,11 @@ class Riemann(Metric):
             return mean, np.sqrt(np.mean(spd.distance(mean, seen) ** 2))
 
         means, spreads = zip(*training.map(model, range(known.shape[1]), "Averaging covariances"), strict=True)
-        return Level(size=size, means=np.array(means), spreads=np.maximum(spreads, _LEAST_SPREAD))
+        return PatchLevel(size=size, means=np.array(means), spreads=np.maximum(spreads, settings.least_spread))
 
 
 class Learned(Metric):
     """Five covariances a landmark, at its patch's centre and corners, in a flat chart with a discriminant distance."""
-
-    sizes = SIZES
-    most_views = 3000
 
     def __init__(self, patch_size: int) -> None:
         super().__init__(patch_size)
@@ -163,10 +158,10 @@ class Learned(Metric):
         places = points[..., None, :] + self.cells
         return read_patches(frame.maps, places.reshape(-1, 2)).reshape(*points.shape[:-1], -1)
 
-    def responses(self, level: Level, frame: BaseFrame, corners: Ints, side: int) -> Singles:
+    def responses(self, level: PatchLevel, frame: BaseFrame, corners: Ints, side: int) -> Singles:
         return learned_responses(frame.maps, corners, side, self.cells, level["means"], level["projections"])
 
-    def weighted_mean(self, level: Level, descriptors: Singles) -> Singles:
+    def weighted_mean(self, level: PatchLevel, descriptors: Singles) -> Singles:
         projected = (descriptors - level["means"]).swapaxes(0, 1) @ level["projections"]
         shares = spd.inverse_distance_shares(np.linalg.norm(projected, axis=-1).T)
         return np.einsum("nk,nkd->kd", shares, descriptors, order="C")
@@ -175,14 +170,19 @@ class Learned(Metric):
         return first + np.float32(share) * (second - first)
 
     def _learn(
-        self, training: TrainingSet, size: float, known: np.ndarray, frame_of: Callable[[int, int], BaseFrame]
-    ) -> Level:
-        offsets, chosen = _draw_displacements(training.rng, len(known))
+        self,
+        training: TrainingSet,
+        size: float,
+        known: np.ndarray,
+        frame_of: Callable[[int, int], BaseFrame],
+        settings: DAAMSettings,
+    ) -> PatchLevel:
+        offsets, chosen = _draw_displacements(training.rng, len(known), settings)
         first = frame_of(0, 0)
         pivots = self.describe(first, first.points)  # without them, rounding would swamp a flat patch's variance
 
         def sample(row: int) -> Singles:
-            frame = frame_of(row, _MAX_DISPLACEMENT)
+            frame = frame_of(row, settings.most_displacement)
             places = np.rint(frame.points)[:, None] + offsets[chosen[row]]
             places[:, 0] = frame.points
             return (self.describe(frame, places) - pivots[:, None]) * known[row, :, None, None]
@@ -207,14 +207,14 @@ class Learned(Metric):
                 true[point] / counts[0] - np.outer(mean, mean),
                 displaced[point] / n_displaced - np.outer(other, other) + np.outer(other - mean, other - mean),
                 by_offset,
-                _LEAST_SHRINKAGE + _SHRINKAGE_VIEWS / min(training.known[:, point].sum(), counts[0]),
+                settings.shrinkage[0] + settings.shrinkage[1] / min(training.known[:, point].sum(), counts[0]),
             )
 
         means, projections, spreads = zip(*training.map(model, range(known.shape[1]), "Learning metrics"), strict=True)
-        return Level(
+        return PatchLevel(
             size=size,
             means=np.array(means, np.float32) + pivots,
-            spreads=np.maximum(spreads, _LEAST_SPREAD),
+            spreads=np.maximum(spreads, settings.least_spread),
             projections=np.array(projections, np.float32),
         )
 
@@ -226,11 +226,11 @@ def _batches(count: int) -> Iterator[range]:
     return (range(first, min(first + _BATCH, count)) for first in range(0, count, _BATCH))
 
 
-def _draw_displacements(rng: np.random.Generator, n_views: int) -> tuple[np.ndarray, Ints]:
+def _draw_displacements(rng: np.random.Generator, n_views: int, settings: DAAMSettings) -> tuple[np.ndarray, Ints]:
     """List the whole offsets in a disc, zero first. For each view, choose zero and a few others, mostly near ones."""
-    offsets = np.argwhere(np.ones((2 * _MAX_DISPLACEMENT + 1,) * 2)) - float(_MAX_DISPLACEMENT)
+    offsets = np.argwhere(np.ones((2 * settings.most_displacement + 1,) * 2)) - float(settings.most_displacement)
     squares = (offsets**2).sum(axis=1)
-    order = np.argsort(squares, kind="stable")[: (squares <= _MAX_DISPLACEMENT**2).sum()]
-    odds = np.exp(-squares[order[1:]] / (2 * _DISPLACEMENT**2))
-    others = 1 + rng.choice(len(odds), (n_views, _DISPLACED_A_VIEW), p=odds / odds.sum())
+    order = np.argsort(squares, kind="stable")[: (squares <= settings.most_displacement**2).sum()]
+    odds = np.exp(-squares[order[1:]] / (2 * settings.displacement**2))
+    others = 1 + rng.choice(len(odds), (n_views, settings.displaced_per_view), p=odds / odds.sum())
     return offsets[order], np.c_[np.zeros(n_views, int), others]

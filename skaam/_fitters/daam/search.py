@@ -11,21 +11,16 @@ from ..._core.image.sampling import Pyramid
 from ..._core.jit import Floats, Ints, Singles
 from ..._core.learning.subspace import Subspace
 from ..._core.search.modes import cluster_responses, likelihoods, nearest_clusters, read_responses, shift_once
-from .metrics import METRICS, BaseFrame, Level
+from .metrics import METRICS, BaseFrame, PatchLevel
 
-_BANDWIDTHS = (4.0, 2.5, 1.5)  # pixels, for the iterations on one set of response maps
-_SHARPNESS = 6.0  # an offset's likelihood is exp(−6 ρ² / 2σ²)
-_POINTS_A_PRIOR = 32  # neighbouring patches overlap and err together, so more points need a stiffer prior
 _PUBLISHED_PRECISION = np.array([0.5, 0.0, 0.5])  # matters only beside the prior
-_LEAST_WEIGHT = 1e-3
-_WEIGHED_LEVELS = slice(-3, None)
-_FOLLOWED_LEVELS = slice(-1, None)
-_RECENT_FRAMES = 8
-_RECENT_SHARE = 0.5
+_LEAST_WEIGHT = 1e-3  # so that the update stays determined where no point matches
+_WEIGHED_LEVELS = slice(-3, None)  # that `landmark_weights` averages
+_FOLLOWED_LEVELS = slice(-1, None)  # that a track searches
 
 
 class Search(TypedDict):
-    """The parameters as they were in `fit`, and what was learned about each landmark."""
+    """The parameters and settings as they were in `fit`, and what was learned about each landmark."""
 
     metric: str
     patch_size: int
@@ -34,8 +29,13 @@ class Search(TypedDict):
     weighting: str | None
     shape_prior: bool
     temporal_update: bool
+    bandwidths: list[float]
+    sharpness: float
+    points_per_prior: float
+    recent_frames: int
+    recent_share: float
     locations: Floats  # Σᵢ as (xx, xy, yy)
-    levels: list[Level]
+    levels: list[PatchLevel]
 
 
 class Match(NamedTuple):
@@ -49,17 +49,17 @@ class Match(NamedTuple):
     points: Floats
 
 
-def match_level(search: Search, shapes: Subspace, level: Level, pyramid: Pyramid, start: Floats) -> Match:
+def match_level(search: Search, shapes: Subspace, level: PatchLevel, pyramid: Pyramid, start: Floats) -> Match:
     """Compute the response maps around `start`, and move the shape on them a few times."""
     metric, radius = METRICS[search["metric"]](search["patch_size"]), search["radius"]
-    step = find_pose(shapes["mean"].reshape(-1, 2), start)[0] / level["size"]
-    frame = metric.base_frame(pyramid, start, step, radius)
+    scale = find_pose(shapes["mean"].reshape(-1, 2), start)[0]
+    frame = metric.base_frame(pyramid, start, scale, level["size"], radius)
     points, corners = frame.points, np.rint(frame.points).astype(np.int64) - radius
     responses = metric.responses(level, frame, corners, 2 * radius + 1)
-    odds = likelihoods(responses, _SHARPNESS / level["spreads"] ** 2)
+    odds = likelihoods(responses, search["sharpness"] / level["spreads"] ** 2)
     mixtures = cluster_responses(responses) if search["clustering"] else None
-    prior = max(len(points) / _POINTS_A_PRIOR, 1.0) if search["shape_prior"] else 0.0
-    for bandwidth in _BANDWIDTHS:
+    prior = max(len(points) / search["points_per_prior"], 1.0) if search["shape_prior"] else 0.0
+    for bandwidth in search["bandwidths"]:
         places = points - corners
         if mixtures is not None:
             places = nearest_clusters(mixtures, places, search["locations"])
@@ -74,13 +74,15 @@ def match_level(search: Search, shapes: Subspace, level: Level, pyramid: Pyramid
 
 
 def _update_weights(distances: Floats, spreads: Floats, weighting: str | None) -> Floats:
-    """exp(−ρ² / 2σ²), exp(−ρ / 2σ) or 1."""
+    """Give each point's weight: exp(−ρ² / 2σ²), the poster's exp(−ρ / 2σ), or 1."""
     if weighting is None:
         return np.ones(len(distances))
     return np.exp(-0.5 * (distances / spreads) ** (2 if weighting == "squared" else 1))
 
 
-def match_levels(search: Search, shapes: Subspace, levels: list[Level], pyramid: Pyramid, start: Floats) -> list[Match]:
+def match_levels(
+    search: Search, shapes: Subspace, levels: list[PatchLevel], pyramid: Pyramid, start: Floats
+) -> list[Match]:
     """Search from coarse to fine."""
     matches: list[Match] = []
     for level in levels:
@@ -88,7 +90,7 @@ def match_levels(search: Search, shapes: Subspace, levels: list[Level], pyramid:
     return matches
 
 
-def landmark_weights(levels: list[Level], matches: list[Match]) -> Floats:
+def landmark_weights(levels: list[PatchLevel], matches: list[Match]) -> Floats:
     """Give exp(−ρ² / 2σ²) at the found points, averaged over the finer levels, as one alone is easily fooled."""
     ratios = [
         read_responses(match.responses, match.found - match.corners) / level["spreads"]
@@ -104,7 +106,7 @@ class AdaptingFollower:
         self._search, self._shapes = search, shapes
         self._trained = search["levels"][_FOLLOWED_LEVELS]
         self._levels = [level.copy() for level in self._trained]
-        self._recent: list[deque[Any]] = [deque(maxlen=_RECENT_FRAMES) for _ in self._levels]
+        self._recent: list[deque[Any]] = [deque(maxlen=search["recent_frames"]) for _ in self._levels]
         self._matches: list[Match] = []
 
     def search(self, pyramid: Pyramid, start: Floats) -> Floats:
@@ -120,5 +122,5 @@ class AdaptingFollower:
             recent.append(metric.describe(match.frame, match.targets))
             # Setting out from the trained model each time keeps small errors from adding up to a drift.
             level["means"] = metric.between(
-                trained["means"], metric.weighted_mean(level, np.array(recent)), _RECENT_SHARE
+                trained["means"], metric.weighted_mean(level, np.array(recent)), self._search["recent_share"]
             )

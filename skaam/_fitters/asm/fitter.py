@@ -1,56 +1,57 @@
 """The active shape model."""
 
-from typing import Any, TypedDict
+from typing import Any, ClassVar, TypedDict
 
 import numpy as np
 
-from .._core.geometry.pdm import fit_shape_model, match_model
-from .._core.geometry.procrustes import apply_pose, find_pose
-from .._core.geometry.schemes import Scheme, outline_neighbours
-from .._core.image.sampling import Pyramid
-from .._core.jit import Floats, Ints, Singles
-from .._core.search.profiles import (
+from ..._core.geometry.pdm import fit_shape_model, match_model
+from ..._core.geometry.procrustes import apply_pose, find_pose
+from ..._core.geometry.schemes import Scheme, outline_neighbours
+from ..._core.image.sampling import Pyramid
+from ..._core.jit import Floats, Ints, Singles
+from ..._core.search.profiles import (
     damped_offsets,
     fit_profiles,
     line_steps,
+    mean_move,
     posterior_offsets,
     profile_costs,
     sample_derivatives,
     suggest_points,
 )
-from .._estimator import check_choice, check_count, check_fraction
-from .._faces import public
-from .._locate.placement import Detector
-from .._locate.training import TrainingSet, part_centres
-from .base import Fitter
+from ..._estimator import check_choice, check_count, check_fraction
+from ..._faces import public
+from ..._locate.placement import Detector
+from ..._locate.training import TrainingSet, part_centres
+from ..base import Fitter
+from .settings import ASMSettings
 
-_LEVELS = ((24.0, 1), (36.0, 2), (54.0, 2), (80.0, 2), (108.0, 1))  # the object's size in pixels, and the iterations
-_HYPOTHESES = (0.0, -1.5, 1.5)  # standard deviations along the first mode, which for faces is the turn of the head
-_FEWEST_SAMPLES, _MOST_SAMPLES = 400, 2000
-_N_REHEARSALS = 200
-_MAX_LENGTH = 100
-_DISPLACEMENT = 4  # how far off, in samples, the profiles lie that a point's own is told from
-_JITTER = 0.3  # samples
-_TEMPERATURE = 1.5  # neighbouring derivatives are less independent than the model takes them to be
-_LEAST_VARIANCE = 0.3  # squared samples
-_PRIOR = 1.5
-_WINDOW = 3.0  # the variance of an offset's prior, over that seen in training
-_DEAD_ZONE, _LONGEST_MOVE = 0.5, 8.0  # the lecture's δ and d_max, in samples
+_MAX_LENGTH = 100  # of a profile or a search, in samples
 
 
-class Level(TypedDict):
-    size: float
-    n_iterations: int
-    forms: Singles
+class ProfileLevel(TypedDict):
+    """The search at one scale."""
+
+    size: float  # of the object, in samples
+    n_iterations: int  # the most
+    forms: Singles  # each line's cost of a profile
     offset_variances: Floats  # how far off each line's point tends to be on reaching this level
 
 
 class Profiles(TypedDict):
+    """All that a search needs beside the shape model. The numbers are those of `ASMSettings`."""
+
     neighbours: Ints
     search_length: int
     update: str
+    tolerance: float
+    temperature: float
+    least_variance: float
+    prior: float
+    dead_zone: float
+    longest_move: float
     hypotheses: Floats  # (n, k, 2), in the frame of the mean shape
-    levels: list[Level]
+    levels: list[ProfileLevel]
 
 
 @public
@@ -77,6 +78,18 @@ class ASMFitter(Fitter):
     {shared attributes}
     shape_model_ : dict
         The `mean`, `modes` and `variances` of the shapes.
+    profiles_ : dict
+        The parameters as they were in `fit`, and each point's profile model at each level.
+
+    See Also
+    --------
+    DAAMFitter : Also searches for each point on its own, in a window.
+    CascadeFitter : The default fitter.
+
+    References
+    ----------
+    .. [1] T. F. Cootes, C. J. Taylor, D. H. Cooper and J. Graham, "Active Shape Models: Their Training and
+       Application", Computer Vision and Image Understanding 61(1), 1995.
 
     Examples
     --------
@@ -87,7 +100,7 @@ class ASMFitter(Fitter):
     (7, 68, 2)
     """
 
-    resolution = _LEVELS[-1][0]
+    settings: ClassVar[ASMSettings] = ASMSettings()
 
     def __init__(
         self,
@@ -118,10 +131,19 @@ class ASMFitter(Fitter):
         self.search_length = search_length
         self.update = update
 
+    @property
+    def resolution(self) -> float:
+        """The object's size, in samples, at the finest level."""
+        return max(size for size, _ in self.settings.levels)
+
     def _migrate(self, state: dict[str, Any], version: int) -> None:
         super()._migrate(state, version)
         if version < 2 and "confidence_" in state:
             state["resolution_"] = 108.0
+            # With no tolerance, every level runs all its iterations, as it did in format 1.
+            state["profiles_"].update(
+                tolerance=0.0, temperature=1.5, least_variance=0.3, prior=1.5, dead_zone=0.5, longest_move=8.0
+            )
 
     def check_parameters(self) -> None:
         check_fraction("f_v", self.f_v)
@@ -135,24 +157,31 @@ class ASMFitter(Fitter):
             )
 
     def train(self, training: TrainingSet) -> None:
+        settings = self.settings
         self.shape_model_ = fit_shape_model(training.shapes, training.reference, self.f_v)
         self.profiles_ = Profiles(
             neighbours=outline_neighbours(training.scheme, training.reference),
             search_length=int(self.search_length),
             update=self.update,
+            tolerance=settings.tolerance if self.update == "posterior" else settings.dead_zone,
+            temperature=settings.temperature,
+            least_variance=settings.least_variance,
+            prior=settings.prior,
+            dead_zone=settings.dead_zone,
+            longest_move=settings.longest_move,
             hypotheses=self._hypotheses(training),
             levels=[],
         )
-        # Rehearse the search on training faces, to see how far off the points are on reaching each level.
-        views = training.draw_views(_N_REHEARSALS)
+        # Run the search on training faces, to see how far off the points are on reaching each level.
+        views = training.draw_views(int(settings.n_trials * training.effort))
         shapes = training.draw_starts(views)
-        for size, n_iterations in _LEVELS:
+        for size, n_iterations in settings.levels:
             steps = np.array([self._steps(points, size) for points in shapes])
             offsets = (np.repeat(training.shapes[views] - shapes, 2, axis=1) * steps).sum(axis=2) / (steps**2).sum(
                 axis=2
             )
-            variances = _WINDOW * np.mean(offsets**2, axis=0) + _LEAST_VARIANCE
-            level = Level(
+            variances = settings.window * np.mean(offsets**2, axis=0) + settings.least_variance
+            level = ProfileLevel(
                 size=size,
                 n_iterations=n_iterations,
                 forms=self._learn_forms(training, size),
@@ -165,7 +194,7 @@ class ASMFitter(Fitter):
 
     def _hypotheses(self, training: TrainingSet) -> Floats:
         model, parts = self.shape_model_, training.scheme.parts
-        deviations = np.array(_HYPOTHESES if self.update == "posterior" else _HYPOTHESES[:1])
+        deviations = np.array(self.settings.hypotheses if self.update == "posterior" else [0.0])
         shapes = model["mean"] + np.outer(deviations * np.sqrt(model["variances"][0]), model["modes"][0])
         centres = part_centres(training.reference, parts)
         return np.array(
@@ -173,12 +202,12 @@ class ASMFitter(Fitter):
         )
 
     def _learn_forms(self, training: TrainingSet, size: float) -> Singles:
-        views = training.draw_views(int(np.clip(len(training), _FEWEST_SAMPLES, _MOST_SAMPLES)))
+        views = training.draw_views(training.sample_count(1, self.settings.sample_limits))
         views = np.r_[views, training.known.argmax(axis=0)[~training.known[views].any(axis=0)]]
-        shapes = training.jitter(training.shapes[views], _JITTER / size, _JITTER / size, _JITTER / size)
+        shapes = training.jitter(training.shapes[views], *[self.settings.jitter / size] * 3)
 
         def sample(row: int) -> Singles:
-            pyramid, half = training.pyramids[views[row]], self.profile_length + _DISPLACEMENT
+            pyramid, half = training.pyramids[views[row]], self.profile_length + self.settings.displacement
             return sample_derivatives(pyramid, shapes[row], self._steps(shapes[row], size), half)
 
         derivatives = np.array(training.map(sample, range(len(views)), "Learning profiles"))
@@ -194,31 +223,35 @@ class ASMFitter(Fitter):
         return self._refine(pyramid, min(tried, key=lambda points: self._misfit(pyramid, points, finer[0])), finer)
 
     def follow(self, pyramid: Pyramid, points: Floats) -> Floats:
-        return self._refine(pyramid, points, self.profiles_["levels"][2:])
+        return self._refine(pyramid, points, self.profiles_["levels"][-3:])
 
-    def _misfit(self, pyramid: Pyramid, points: Floats, level: Level) -> float:
+    def _misfit(self, pyramid: Pyramid, points: Floats, level: ProfileLevel) -> float:
         """Sum the lines' costs, allowing each a sample's slack."""
         derivatives = sample_derivatives(
             pyramid, points, self._steps(points, level["size"]), len(level["forms"]) // 2 + 1
         )
-        return -float(np.logaddexp.reduce(profile_costs(derivatives, level["forms"]) / (-2 * _TEMPERATURE)).sum())
+        energies = profile_costs(derivatives, level["forms"]) / (-2 * self.profiles_["temperature"])
+        return -float(np.logaddexp.reduce(energies).sum())
 
-    def _refine(self, pyramid: Pyramid, points: Floats, levels: list[Level]) -> Floats:
-        model, profiles = self.shape_model_, self.profiles_
+    def _refine(self, pyramid: Pyramid, points: Floats, levels: list[ProfileLevel]) -> Floats:
+        """Iterate at each level until the shape has converged."""
         for level in levels:
             for _ in range(level["n_iterations"]):
-                steps = self._steps(points, level["size"])
-                costs = profile_costs(
-                    sample_derivatives(pyramid, points, steps, profiles["search_length"]), level["forms"]
-                )
-                if profiles["update"] == "posterior":
-                    offsets, variances = posterior_offsets(costs, _TEMPERATURE, level["offset_variances"])
-                    weights, prior = 1 / (variances + _LEAST_VARIANCE), _PRIOR
-                else:
-                    offsets, weights, prior = damped_offsets(costs, _DEAD_ZONE, _LONGEST_MOVE), np.ones(len(steps)), 0.0
-                    offsets[1::2] = 0  # it searches along the normal only
-                targets, precisions = suggest_points(points, steps, offsets, weights)
-                points = match_model(
-                    model["mean"], model["modes"], model["variances"], points, targets, precisions, prior
-                )
+                steps, before = self._steps(points, level["size"]), points
+                points = self._iterate(pyramid, points, steps, level)
+                if mean_move(before, points, steps) < self.profiles_["tolerance"]:
+                    break
         return points
+
+    def _iterate(self, pyramid: Pyramid, points: Floats, steps: Floats, level: ProfileLevel) -> Floats:
+        """Search along every line, and match the shape model to the result."""
+        model, profiles = self.shape_model_, self.profiles_
+        costs = profile_costs(sample_derivatives(pyramid, points, steps, profiles["search_length"]), level["forms"])
+        if profiles["update"] == "posterior":
+            offsets, variances = posterior_offsets(costs, profiles["temperature"], level["offset_variances"])
+            weights, prior = 1 / (variances + profiles["least_variance"]), profiles["prior"]
+        else:
+            offsets = damped_offsets(costs, profiles["dead_zone"], profiles["longest_move"])
+            offsets[1::2], weights, prior = 0, np.ones(len(steps)), 0.0  # it searches along the normal only
+        targets, precisions = suggest_points(points, steps, offsets, weights)
+        return match_model(model["mean"], model["modes"], model["variances"], points, targets, precisions, prior)
