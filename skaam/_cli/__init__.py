@@ -14,10 +14,10 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from .. import __version__
-from . import demo, evaluate, predict, train
+from . import demo, evaluate, predict, shapes, train
 from .options import FAILED, IMPORTS_GC_THRESHOLD, INTERRUPTED, RUNS_CODE
 
-_COMMANDS = {"demo": demo, "evaluate": evaluate, "train": train, "predict": predict}
+_COMMANDS = {"demo": demo, "evaluate": evaluate, "train": train, "predict": predict, "shapes": shapes}
 _CODES = "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 done except for the files listed, 130 interrupted."
 
 

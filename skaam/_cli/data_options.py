@@ -1,7 +1,10 @@
 """What the commands that read a data set share: their options, the loading, and the list of faults."""
 
+import re
+import shlex
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +24,7 @@ _FEATURES_HELP = (
     "any of gradient, gabor, haar, shape, shape_pca, texture and appearance joined by '+'; "
     "with '_change' after its name, a block subtracts the neutral face (default: gradient+shape)"
 )
+_PARAMETER = re.compile(r"\b(on_bad_annotation|mirrored|label_pattern|subject_pattern)=r?'([^']*)'")
 _OWN_FILES = ("labels", "landmarks")  # they describe DATA alone
 _LOADER_OPTIONS = (
     *_OWN_FILES,
@@ -119,6 +123,16 @@ def sources_of(options: Namespace) -> list[Path]:
     """Give the files and folders that the command reads."""
     named = (getattr(options, name, None) for name in ("data", *_OWN_FILES, "test", "test_labels", "model"))
     return [path for path in named if isinstance(path, Path)]
+
+
+@contextmanager
+def advice_as_options() -> Iterator[None]:
+    """Where an error advises a parameter such as `mirrored='keep'`, name the command's option in its place."""
+    try:
+        yield
+    except ValueError as error:
+        advice = _PARAMETER.sub(lambda found: f"--{found[1].replace('_', '-')} {shlex.quote(found[2])}", str(error))
+        raise ValueError(advice) from error
 
 
 def summarise_faults(faults: Iterable["Fault"]) -> int:

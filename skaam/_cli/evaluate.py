@@ -11,6 +11,7 @@ from typing import Any
 from .data_options import (
     add_data_options,
     add_model_options,
+    advice_as_options,
     load_data,
     load_test,
     positive,
@@ -51,6 +52,7 @@ def add_options(command: ArgumentParser) -> None:
     add_running_options(command)
 
 
+@advice_as_options()
 def run(options: Namespace) -> int:
     from .._evaluation.data import check_result_paths
     from .outputs import guarded

@@ -4,7 +4,15 @@ import pickle
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from .data_options import add_data_options, add_model_options, load_data, recipe_for, sources_of, summarise_faults
+from .data_options import (
+    add_data_options,
+    add_model_options,
+    advice_as_options,
+    load_data,
+    recipe_for,
+    sources_of,
+    summarise_faults,
+)
 from .options import RUNS_CODE, add_force_option, add_running_options, workers_for
 
 SUMMARY = "train an expression pipeline, or a fitter alone if the data has no labels"
@@ -19,6 +27,7 @@ def add_options(command: ArgumentParser) -> None:
     add_running_options(command)
 
 
+@advice_as_options()
 def run(options: Namespace) -> int:
     from .._evaluation.data import check_result_paths
     from .._evaluation.training import train

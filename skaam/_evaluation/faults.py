@@ -59,10 +59,7 @@ def _annotation_faults(faces: Mapping[int, Face], fitter: Any, workers: Workers)
     rows, listed = list(faces), list(faces.values())
     if fitter.on_bad_annotation == "drop":
         return {rows[bad.row]: f"its annotation {bad.cause}" for bad in find_bad_annotations(listed, workers.n_jobs)}
-    try:
-        rows_to_drop(listed, fitter.on_bad_annotation, workers.n_jobs)
-    except ValueError as error:
-        raise ValueError(f"{error} The commands take this choice as --on-bad-annotation.") from None
+    rows_to_drop(listed, fitter.on_bad_annotation, workers.n_jobs)
     return {}
 
 

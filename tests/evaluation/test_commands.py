@@ -104,7 +104,7 @@ def test_corrected_points_train_a_fitter_and_the_user_decides_on_the_offenders(f
     data = ["data", "--landmarks", "corrected.csv", "--fitter", "asm"]
     for command in (["evaluate", *data, "--folds", 2], ["train", *data, "-o", "m.joblib"]):
         code, _, err = run(*command)
-        assert (code, "3.png" in err, "9.png" in err, "--on-bad-annotation" in err) == (1, True, True, True)
+        assert (code, "3.png" in err, "9.png" in err, "--on-bad-annotation drop" in err) == (1, True, True, True)
         code, out, err = run(*command, "--on-bad-annotation", "drop")
         assert (code, "Set aside (2)" in err, "9.png: its annotation is a mirror image" in err) == (3, True, True)
     assert "trained on 12 faces" in out

@@ -2,12 +2,14 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from io import BytesIO
 from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from sklearn.metrics import roc_curve
@@ -60,8 +62,11 @@ def _figures(result: Evaluation) -> Iterator[tuple[str, Figure]]:
         yield from ((f"confusion-{number}", _confusion(each)) for number, each in enumerate(result.each, 1))
         if result.trial.found:
             yield "mean-shapes", _mean_shapes(result)
-    if isinstance(result, Classification) and searches_of(result):
-        yield "searches", _searches(result)
+    if isinstance(result, Classification):
+        if searches_of(result):
+            yield "searches", _searches(result)
+        with suppress(ValueError):  # a user's own features, and principal components, belong to no point
+            yield "reliance", _reliance(result)
 
 
 def _models(result: Evaluation) -> Figure:
@@ -108,13 +113,20 @@ def _confusion(result: ClassEvaluation) -> Figure:
 
 def _mean_shapes(result: ClassEvaluation) -> Figure:
     faces = [result.trial.found[row] for row in result.rows]
-    aligned = np.asarray(ProcrustesAligner().fit_transform(faces)).reshape(len(faces), -1, 2)
+    aligned = np.asarray(ProcrustesAligner(mirrored="keep").fit_transform(faces)).reshape(len(faces), -1, 2)
     numbers, overall = np.unique(result.true), aligned.mean(axis=0)
     figure, panels = _panels(len(numbers), 1.7, per_row=4 if len(numbers) <= 8 else _PANELS_A_ROW)
     for number, ax in zip(numbers, panels, strict=True):
         draw_shape(ax, overall, "0.75", 1.5)
         draw_shape(ax, aligned[result.true == number].mean(axis=0), "tab:blue", 2, like=overall)
         as_picture(ax).set_title(f"{printable(str(result.classes[number]))} ({result.counts[number]})", fontsize=9)
+    return figure
+
+
+def _reliance(result: Classification) -> Figure:
+    figure, ax = _axes(5.0, 3.8, grid=False)
+    faces = [result.trial.found[row] for row in result.rows.tolist() if row in result.trial.found]
+    plot.reliance(result.trial.example, faces, ax=ax)
     return figure
 
 
@@ -159,7 +171,7 @@ def _points(result: LandmarkEvaluation) -> Figure:
     dots = left.scatter(*mean.T, c=result.point_errors, cmap="viridis_r", vmin=0, s=36 if len(mean) < 100 else 9)
     for name, point in zip(result.point_names, mean, strict=True) if len(mean) <= _MOST_NAMED_POINTS else ():
         left.annotate(printable(name), point, (4, 3), textcoords="offset points", fontsize=8)
-    figure.colorbar(dots, ax=as_picture(left), label=result.headline_name, shrink=0.8).solids.set_rasterized(False)  # type: ignore[union-attr]
+    figure.colorbar(dots, ax=as_picture(left), label=result.headline_name, shrink=0.8)
     reach = max(np.percentile(result.distances[np.isfinite(result.distances)], 98), *result.tolerances, 1e-9) * 1.1
     steps = np.linspace(0, reach, 200)
     for each in result.each:
@@ -207,6 +219,8 @@ def _legend(ax: Axes, names: list[str]) -> None:
 
 
 def _as_svg(figure: Figure) -> bytes:
+    for mesh in figure.findobj(QuadMesh):  # colour bars are bitmaps otherwise, and cells show seams
+        mesh.set(rasterized=False, edgecolor="face", linewidth=0.3)
     buffer = BytesIO()
     figure.savefig(buffer, format="svg", metadata={"Date": None})
     return buffer.getvalue()

@@ -69,7 +69,11 @@ def _class_sections(result: Classification, photos: bool) -> Iterator[str]:
     yield from _subjects(result, "The share of right answers for each subject, from the lowest up.")
     if "reliance" in result.figures:
         yield m.heading("What the classifier relies on")
-        yield _drawing(result, "reliance", f"Which parts of the face move the scores of {result.trial.name} most.")
+        caption = (
+            f"How far the scores of {result.trial.name} move when the features of one point are set to their mean, "
+            "as a share of the sum for all points. The model is that of the first fold."
+        )
+        yield _drawing(result, "reliance", caption)
     if "mean-shapes" in result.figures:
         yield m.heading("Mean shapes")
         yield _drawing(result, "mean-shapes", "The aligned points of each class in blue, and of all faces in grey.")

@@ -10,8 +10,7 @@ import numpy as np
 from ..._core.geometry.schemes import Scheme
 from ..._core.jit import Floats, Ints
 from ..._estimator import check_positive
-from ..._features.shape import ProcrustesAligner
-from ...metrics import landmark_error
+from ...metrics import landmark_error, variance_kept
 from ..scores import Estimate, mean_of, sign_flip_test
 from .base import Evaluation, Table, percent
 
@@ -89,9 +88,7 @@ class LandmarkEvaluation(Evaluation):
     @property
     def variance_kept(self) -> float:
         """The variance of the found shapes over that of the annotated ones, both aligned."""
-        true, found = self._shapes(self.rows)
-        aligner = ProcrustesAligner().fit(true)
-        return aligner.transform(found).var(axis=0).sum() / aligner.transform(true).var(axis=0).sum()
+        return variance_kept(*self._shapes(self.rows)) if len(self.rows) > 2 else np.nan
 
     @property
     def worst(self) -> list[tuple[str, float]]:
