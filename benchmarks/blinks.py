@@ -1,11 +1,9 @@
 """How much of a blink's depth survives tracking, on clips in which an IMM test person's lids are warped shut.
 
-python -m benchmarks.blinks [DATA]
+python -m benchmarks.blinks
 """
 
 import argparse
-import os
-from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -15,7 +13,7 @@ from skaam._core.geometry.procrustes import apply_pose
 from skaam._core.image.warp import lay_mesh, triangulate, warp_image
 from skaam._images import load_grey
 
-from .cases import load_case
+from .cases import add_folder_options, load_case
 from .report import judged, print_table
 from .sequences import HEIGHT, N_FRAMES, WIDTH, by_person, swaying_pose, with_noise, with_surroundings
 from .tracking import alone, tracked
@@ -54,7 +52,7 @@ def depth(points, scheme, blink):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", nargs="?", type=Path, default=os.environ.get("SKAAM_DATA", "data"))
+    add_folder_options(parser)
     people, fitter = by_person(load_case(parser.parse_args().data, "imm")[1])[:4], load_pretrained("landmarks")
 
     def measure(name, blink):

@@ -1,10 +1,9 @@
 """Whether each person keeps one `face` number, on clips in which London portraits cross, leave, return and are cut.
 
-python -m benchmarks.crowds [DATA] [--clips N] [--save FOLDER]
+python -m benchmarks.crowds [--clips N] [--save FOLDER]
 """
 
 import argparse
-import os
 import tempfile
 from collections import Counter, defaultdict
 from itertools import product
@@ -17,6 +16,7 @@ from threadpoolctl import threadpool_limits
 from skaam import analyze
 from skaam._video import video_writer
 
+from .cases import add_folder_options
 from .report import print_table
 
 WIDTH, HEIGHT, N_FRAMES, RATE = 640, 360, 90, 30
@@ -51,7 +51,8 @@ def make_clip(path, people, scene, rng):
 
     Each person sways, and smiles from a moment of their own on, so that many return with another expression.
     """
-    sides, phases, smiles = rng.integers(200, 280, len(people)), rng.uniform(0, 7, len(people)), rng.uniform(0, 1, 9)
+    count = len(people)
+    sides, phases, smiles = rng.integers(200, 280, count), rng.uniform(0, 2 * np.pi, count), rng.random(count)
     photos = [[Image.open(p).resize((side, side)) for p in pair] for pair, side in zip(people, sides, strict=True)]
     truths = []
     with video_writer(path) as add:
@@ -96,7 +97,7 @@ def tally(rows, truths):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", nargs="?", type=Path, default=os.environ.get("SKAAM_DATA", "data"))
+    add_folder_options(parser)
     parser.add_argument("--clips", type=int, default=10, help="of each scene, each with other people")
     parser.add_argument("--save", type=Path, help="keep the clips in this folder")
     options = parser.parse_args()

@@ -24,7 +24,6 @@ VIDEO_SUFFIXES = frozenset(
 _ANIMATION_SUFFIXES = frozenset({".gif", ".png", ".webp"})
 _UNTIMED_MILLISECONDS = 100  # what browsers give a frame of an animation that states no duration
 _WITH_LUMA_PLANE = frozenset({f"yuv{j}{n}p" for j in ("", "j") for n in (411, 420, 422, 440, 444)} | {"nv12", "nv21"})
-_FULL_RANGE = 2  # FFmpeg's AVCOL_RANGE_JPEG
 _TRANSPORT_PACKET_BYTES = (188, 192, 204)
 _TICK = Fraction(1, 60_000)  # of written times: exact for the usual rates, 29.97 included
 
@@ -33,7 +32,7 @@ class Frame(NamedTuple):
     """One frame as a player shows it. Its pixels are converted when asked for."""
 
     time: float  # in seconds since the first frame
-    grey: Callable[[], Pixels]  # (height, width)
+    grey: Callable[[], Pixels]  # (height, width), in the file's own range of levels
     rgb: Callable[[], Pixels]  # (height, width, 3)
 
 
@@ -177,17 +176,8 @@ def _grey(frame: Any, matrix: NDArray[Any]) -> Pixels:
         return load_grey(_rgb(frame, matrix))
     plane = frame.planes[0]
     luma = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: frame.height, : frame.width]
-    if frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj"):
-        return _upright(luma, matrix)
-    grey = np.empty(luma.shape, np.uint8)
-    for top in range(0, len(luma), 64):  # strips stay in the cache
-        levels = luma[top : top + 64].clip(np.uint8(16), np.uint8(235)).astype(np.uint16)
-        levels -= 16
-        levels *= 298  # 256 × 255 / 219, from video's 16–235 to 0–255
-        levels += 128
-        levels >>= 8
-        grey[top : top + 64] = levels
-    return _upright(grey, matrix)
+    # Most files use the levels 16 to 235. Stretching them would take longer than a search, which ignores contrast.
+    return _upright(luma, matrix)
 
 
 @contextmanager

@@ -79,9 +79,10 @@ class Reader:
         self._classifier = self._steps_of(model) if is_classifier else None
         self._actions = self._steps_of(load_pretrained("actions")) if actions else None
         self._is_multilabel = is_classifier and getattr(model[-1], "multilabel_", False)
+        classes = getattr(model[-1], "unit_names_", model.classes_) if is_classifier else ()
         self.columns = Columns(
             n_points=len(self.locator.mean_shape),
-            classes=tuple(map(str, model.classes_)) if is_classifier and hasattr(model, "predict_proba") else (),
+            classes=tuple(map(str, classes)) if hasattr(model, "predict_proba") else (),
             actions=tuple(self._actions.pipeline.get_feature_names_out()) if self._actions else (),
             has_uncertainty=getattr(self.locator, "uncertainty_model", None) is not None,
         )

@@ -24,7 +24,7 @@ _PIXELS_A_WAIT = 100_000  # the detector waits a frame for each of these, so its
 _SHORTEST_WAIT, _LONGEST_WAIT_SECONDS = 4, 0.5
 _GLIMPSE = 12  # frames: a newcomer who is gone sooner must have been in plain view to get a number
 _SURE = 0.9  # the confidence of a face in plain view
-_TOUCHING = 1.1  # face sizes between two faces, within which one's head may cover the other
+_TOUCHING = 1.5  # face sizes between two faces, within which one's head may cover the other
 
 
 class _Sighting(NamedTuple):

@@ -24,8 +24,10 @@ class IdentitySettings:
     limit: float = 0.07
     """Views further apart are two people's. In the London set and IMM, two people are 0.08 or more apart, one person's
     neutral and smiling photos about 0.04, and two frames in a row 0.01 to 0.03."""
-    loosest_limit: float = 0.12
-    """Noise moves all views apart, so the limit rises with the distance between frames in a row, up to this."""
+    noise_margin: float = 0.05
+    """Noise moves all views apart. The limit is this plus `noise_gain` times the step from frame to frame."""
+    noise_gain: float = 1.3
+    """Above 1, since the noise is judged by the nearest two frames."""
     n_steps: int = 8
     """The latest distances between frames in a row, from which the noise is judged."""
     new_view: float = 0.025
@@ -66,7 +68,7 @@ class Person:
     def judge_noise(self, steps: tuple[float, ...]) -> None:
         """Set the limit from the latest distances between frames in a row. A single one could be a cut."""
         if len(steps) > 1:
-            self.limit = min(max(SETTINGS.limit, SETTINGS.limit / 2 + 2 * min(steps)), SETTINGS.loosest_limit)
+            self.limit = max(SETTINGS.limit, SETTINGS.noise_margin + SETTINGS.noise_gain * min(steps))
 
     def distance(self, view: Singles) -> float:
         """Give the distance to their nearest view."""
@@ -99,7 +101,7 @@ def returning_person(newcomer: Person, view: Singles, people: list[Person], by_l
     for person in people:
         if person.last_frame < newcomer.first_frame:
             distance = person.distance(view) if by_looks else 0.0
-            if distance <= person.limit:
+            if distance <= max(person.limit, newcomer.limit):
                 move = abs(person.last_pose[1] - newcomer.first_pose[1]) / abs(person.last_pose[0])
                 costs[person] = distance + SETTINGS.cost_of_a_move * move
     return min(costs, key=costs.__getitem__, default=None)
