@@ -1,7 +1,6 @@
 """What the commands that read a data set share: their options, the loading, and the list of faults."""
 
 import re
-import shlex
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -24,7 +23,7 @@ _FEATURES_HELP = (
     "any of gradient, gabor, haar, shape, shape_pca, texture and appearance joined by '+'; "
     "with '_change' after its name, a block subtracts the neutral face (default: gradient+shape)"
 )
-_PARAMETER = re.compile(r"\b(on_bad_annotation|mirrored|label_pattern|subject_pattern)=r?'([^']*)'")
+ADVISED = ("on_bad_annotation", "landmarks", "label_pattern", "subject_pattern")
 _OWN_FILES = ("labels", "landmarks")  # they describe DATA alone
 _LOADER_OPTIONS = (
     *_OWN_FILES,
@@ -81,10 +80,7 @@ def positive(text: str) -> float:
 
 
 def load_data(options: Namespace) -> Any:
-    from .._evaluation.data import select_classes
-
-    dataset = _load(options, options.data, {name: getattr(options, name) for name in _LOADER_OPTIONS})
-    return select_classes(dataset, options.classes) if options.classes else dataset
+    return _load(options, options.data, {name: getattr(options, name) for name in _LOADER_OPTIONS}, options.classes)
 
 
 def load_test(options: Namespace, layout: str) -> Any:
@@ -102,12 +98,13 @@ def load_test(options: Namespace, layout: str) -> Any:
     return _load(options, options.test, given)
 
 
-def _load(options: Namespace, path: Path, choices: dict[str, Any]) -> Any:
-    from .._evaluation.data import as_dataset
+def _load(options: Namespace, path: Path, choices: dict[str, Any], classes: list[str] | None = None) -> Any:
+    from .._evaluation.data import as_dataset, select_classes
     from ..datasets import load_dataset
 
     given = {name: value for name, value in choices.items() if value is not None}
     dataset = as_dataset(load_dataset(path.absolute() if getattr(options, "scheduler", None) else path, **given))
+    dataset = select_classes(dataset, classes) if classes else dataset
     step(options, f"Loaded {len(dataset.data):,} faces from {path} (layout: {dataset.layout})")
     return dataset
 
@@ -126,13 +123,13 @@ def sources_of(options: Namespace) -> list[Path]:
 
 
 @contextmanager
-def advice_as_options() -> Iterator[None]:
+def advice_as_options(*parameters: str) -> Iterator[None]:
     """Where an error advises a parameter such as `mirrored='keep'`, name the command's option in its place."""
     try:
         yield
     except ValueError as error:
-        advice = _PARAMETER.sub(lambda found: f"--{found[1].replace('_', '-')} {shlex.quote(found[2])}", str(error))
-        raise ValueError(advice) from error
+        advice = re.compile(rf"\b({'|'.join(parameters)})=(?=')")
+        raise ValueError(advice.sub(lambda found: f"--{found[1].replace('_', '-')} ", str(error))) from error
 
 
 def summarise_faults(faults: Iterable["Fault"]) -> int:

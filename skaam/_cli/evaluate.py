@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .data_options import (
+    ADVISED,
     add_data_options,
     add_model_options,
     advice_as_options,
@@ -23,7 +24,7 @@ from .options import RUNS_CODE, add_force_option, add_running_options, at_least,
 
 SUMMARY = "cross-validate expression recognition by subject, or a fitter if the data has no labels"
 
-_MAKE_A_MODEL = ("fitter", "features", "classifier", "points", "tune", "paper", "folds")
+_MAKE_A_MODEL = ("fitter", "features", "classifier", "points", "tune", "paper", "folds", "test")
 
 
 def add_options(command: ArgumentParser) -> None:
@@ -52,18 +53,25 @@ def add_options(command: ArgumentParser) -> None:
     add_running_options(command)
 
 
-@advice_as_options()
+@advice_as_options(*ADVISED)
 def run(options: Namespace) -> int:
     from .._evaluation.data import check_result_paths
+    from .._files import check_output
     from .outputs import guarded
 
     paths = [*filter(None, [options.report, options.predictions])]
     check_result_paths(paths, sources_of(options))
+    figures: list[Path] = []
+    if folder := options.figures:
+        check_output(folder / "skaam-.svg" if folder.exists() else folder)
+        figures = list(folder.glob("skaam-*.svg"))  # which someone may have edited for a paper
     with ExitStack() as guards:
-        for path in paths:
+        for path in paths + figures:
             guards.enter_context(guarded(path, options.force, _is_report))
         result, layout = _evaluate(options)
         print(result)
+        for path in set(result.figure_paths(folder) if folder else ()) - set(figures):
+            guards.enter_context(guarded(path, options.force, _is_report))
         _write(options, result, layout)
     return summarise_faults(result.faults)
 

@@ -37,7 +37,7 @@ def add_options(command: ArgumentParser) -> None:
     option("-q", "--quiet", action="store_true", help="show no progress")
 
 
-@advice_as_options()
+@advice_as_options("mirrored")
 def run(options: Namespace) -> int:
     from .._analysis.shapes import measure_shapes
     from .._evaluation.data import check_result_paths

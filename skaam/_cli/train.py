@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from .data_options import (
+    ADVISED,
     add_data_options,
     add_model_options,
     advice_as_options,
@@ -27,7 +28,7 @@ def add_options(command: ArgumentParser) -> None:
     add_running_options(command)
 
 
-@advice_as_options()
+@advice_as_options(*ADVISED)
 def run(options: Namespace) -> int:
     from .._evaluation.data import check_result_paths
     from .._evaluation.training import train

@@ -1,17 +1,19 @@
 """Measure models on faces that they have not seen."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 from sklearn.utils import Bunch
 
+from .._cache import bypassed
 from .._faces import name_of, public
 from .._parallel import Workers
 from .data import as_dataset
 from .faults import list_faults
 from .folds import Trial, run_trials
-from .models import is_frozen, name_model, split_model, thawed
+from .models import is_frozen, is_search, name_model, split_model, thawed
 from .recipe import Recipe
 from .results.classes import ClassEvaluation
 from .results.landmarks import LandmarkEvaluation
@@ -101,7 +103,9 @@ def evaluate(
         raise TypeError(f"Expected a classifier, a fitter or a dict of them by name, but got {model!r}.")
     models = {str(name) or name_model(each): each for name, each in models.items()}
     study = _plan(list(models.values()), data, test, cv)
-    trials = run_trials(models, study, Workers(n_jobs, verbose))
+    is_one_pass = len(study.splits) == len(models) == 1 and not any(map(is_search, models.values()))
+    with bypassed() if is_one_pass else nullcontext():
+        trials = run_trials(models, study, Workers(n_jobs, verbose))
     for trial in trials:
         _check_some_result(trial, study)
     if study.target is None:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from joblib import parallel_config
 from sklearn import clone
+from sklearn.pipeline import Pipeline
 
 from .._core.jit import Floats, Ints
 from .._faces import Face, FittedFace
@@ -203,16 +204,18 @@ def _answers(model: Any, faces: Mapping[int, Any], study: Study) -> tuple[dict[i
     """Give the faces' predictions and scores, in the study's order of classes."""
     assert study.target is not None
     X = list(faces.values())
+    if isinstance(model, Pipeline) and len(model) > 1 and hasattr(features := model[:-1], "transform"):
+        X, model = features.transform(X), model[-1]  # once, for both the classes and the scores
     predicted = np.asarray(model.predict(X))
     method = next((name for name in ("decision_function", "predict_proba") if hasattr(model, name)), None)
     scores = method and getattr(model, method)(X)
     if study.target.ndim == 2:
-        predicted = predicted.reshape(len(X), -1)
+        predicted = predicted.reshape(len(faces), -1)
         if predicted.shape[1:] != study.target.shape[1:]:
             raise ValueError(f"The data has {study.target.shape[1]} action units, but the model gives other answers.")
         if isinstance(scores, list):  # a table for each unit, with one column if the unit never varied
             scores = np.transpose([table[:, 1:].sum(axis=1) for table in scores])
-        scores = predicted if scores is None else np.reshape(scores, (len(X), -1))[:, -predicted.shape[1] :]
+        scores = predicted if scores is None else np.reshape(scores, (len(faces), -1))[:, -predicted.shape[1] :]
     else:
         names = np.asarray(model.classes_).tolist()
         numbers = study.numbers_of(names)

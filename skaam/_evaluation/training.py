@@ -8,6 +8,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch
 
 from .._analysis.text import printable
+from .._cache import bypassed
 from .._files import PathLike, whole_file
 from .._fitters.base import Fitter
 from .._parallel import Workers
@@ -36,6 +37,7 @@ class Training:
         return f"{what}the fitter {self.recipe.fitter!r}, trained on {self.n_faces:,} faces"
 
 
+@bypassed()  # no face comes twice
 def train(recipe: Recipe, dataset: Bunch, workers: Workers) -> Training:
     """Train an expression pipeline, or a fitter alone if there are no labels. A set's test part is left out."""
     dataset = part_of(as_dataset(dataset), "train")

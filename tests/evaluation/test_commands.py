@@ -36,7 +36,9 @@ def test_evaluate_recognises_ckplus_and_writes_a_report(ckplus, run):
     assert f"skaam evaluate {ckplus} --paper --no-contempt --report &#x27;a b.html&#x27;" in page
     assert "image/jpeg" not in page
     assert len(Path("all.csv").read_text(encoding="utf-8").splitlines()) == 1 + 4 * 18
-    assert Path("figures/skaam-confusion-4.svg").exists()
+    figure = Path("figures/skaam-confusion-4.svg")
+    figure.write_bytes(figure.read_bytes() + b"<!-- edited -->")
+    assert "--force" in run("evaluate", ckplus, *outputs)[2]
 
 
 def test_shuffling_is_stated(ckplus, run):
@@ -104,7 +106,7 @@ def test_corrected_points_train_a_fitter_and_the_user_decides_on_the_offenders(f
     data = ["data", "--landmarks", "corrected.csv", "--fitter", "asm"]
     for command in (["evaluate", *data, "--folds", 2], ["train", *data, "-o", "m.joblib"]):
         code, _, err = run(*command)
-        assert (code, "3.png" in err, "9.png" in err, "--on-bad-annotation drop" in err) == (1, True, True, True)
+        assert (code, "3.png" in err, "9.png" in err, "--on-bad-annotation 'drop'" in err) == (1, True, True, True)
         code, out, err = run(*command, "--on-bad-annotation", "drop")
         assert (code, "Set aside (2)" in err, "9.png: its annotation is a mirror image" in err) == (3, True, True)
     assert "trained on 12 faces" in out

@@ -57,7 +57,7 @@ def test_the_page_holds_every_part_and_names_stay_text(tmp_path):
     parts = [MARKUP, f"skaam {MARKUP}", faces.data[0].image, skaam.__version__, result.intervals["accuracy"]]
     assert {*map(str, parts), f"{median:.2%}", "Paired tests", "Results by subject", "precision", "F1"} <= {*page.texts}
     assert "What the classifier relies on" in page.texts
-    assert any("'ready', so it has no error curve" in text for text in page.texts)
+    assert any("'ready' finds, so it has no error curve" in text for text in page.texts)
     assert page.of_kind("text/csv") == [(tmp_path / "predictions.csv").read_bytes()]
     assert set(page.of_kind("image/svg+xml")) == {path.read_bytes() for path in figures}
     assert MARKUP in ElementTree.parse(tmp_path / "figures/skaam-confusion-1.svg").getroot().itertext()

@@ -46,7 +46,7 @@ def test_mirrored_and_incomplete_specimens_are_named(run):
     shapes[5, 0] = np.nan
     write_landmarks("in.tps", [Face(None, shape, name=f"wing{number}") for number, shape in enumerate(shapes)])
     code, _, err = run("shapes", "in.tps")
-    assert (code, "wing3" in err, "--mirrored reflect" in err) == (1, True, True)
+    assert (code, "wing3" in err, "--mirrored 'reflect'" in err) == (1, True, True)
     run("shapes", "in.tps", "--mirrored", "reflect", "-o", "all.csv")
     table = columns_of("all.csv")
     assert table["procrustes_distance"].astype(float) == pytest.approx(0, abs=0.2)

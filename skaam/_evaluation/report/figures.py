@@ -84,9 +84,9 @@ def _models(result: Evaluation) -> Figure:
 
 def _subjects(result: Evaluation) -> Figure:
     figure, ax = _axes(_WIDTH * 0.7, 2.6)
-    for each in result.each:
+    for number, each in enumerate(result.each):  # later models are smaller, so that they hide none
         values = np.sort(list(each.by_subject.values()))
-        ax.plot(np.arange(len(values)) + 1, values, ".-", linewidth=0.8)
+        ax.plot(np.arange(len(values)) + 1, values, "o", markersize=max(7 - 2.5 * number, 2))
     ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     if isinstance(result, LandmarkEvaluation):
         ax.set(xlabel="subjects", ylabel=result.headline_name, ylim=0)
@@ -158,7 +158,7 @@ def _searches(result: Classification) -> Figure:
     ax.set(xlabel="confidence of the fit", ylabel="faces at or below it", xlim=(0, 1.01), ylim=(0, 1.02))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.grid(alpha=0.3)
-    _legend(ax, list(searches))
+    _legend(ax, list(searches), "upper left")
     if errors:
         plot.error_curves(errors, ax=others[0])
     return figure
@@ -168,10 +168,10 @@ def _points(result: LandmarkEvaluation) -> Figure:
     figure = Figure(figsize=(_WIDTH, 3.6), layout="constrained")
     left, right = figure.subplots(1, 2)
     mean = reference_shape(np.array([result.trial.found[row].landmarks for row in result.rows]))
-    dots = left.scatter(*mean.T, c=result.point_errors, cmap="viridis_r", vmin=0, s=36 if len(mean) < 100 else 9)
+    dots = left.scatter(*mean.T, c=result.point_errors, cmap="viridis", vmin=0, s=36 if len(mean) < 100 else 9)
     for name, point in zip(result.point_names, mean, strict=True) if len(mean) <= _MOST_NAMED_POINTS else ():
         left.annotate(printable(name), point, (4, 3), textcoords="offset points", fontsize=8)
-    figure.colorbar(dots, ax=as_picture(left), label=result.headline_name, shrink=0.8)
+    figure.colorbar(dots, ax=as_picture(left), label=result.headline_name, shrink=0.7, location="bottom")
     reach = max(np.percentile(result.distances[np.isfinite(result.distances)], 98), *result.tolerances, 1e-9) * 1.1
     steps = np.linspace(0, reach, 200)
     for each in result.each:
@@ -213,9 +213,9 @@ def _panels(count: int, side: float, per_row: int) -> tuple[Figure, list[Axes]]:
     return figure, [figure.add_subplot(n_rows, n_columns, place + 1) for place in range(count)]
 
 
-def _legend(ax: Axes, names: list[str]) -> None:
+def _legend(ax: Axes, names: list[str], place: str = "lower right") -> None:
     if len(names) > 1:
-        ax.legend(ax.lines[: len(names)], [printable(name) for name in names])
+        ax.legend(ax.lines[: len(names)], [printable(name) for name in names], loc=place)
 
 
 def _as_svg(figure: Figure) -> bytes:

@@ -22,7 +22,7 @@ from .photos import portrait
 from .searches import searches_of
 
 _N_WORST = 12
-_PORTRAIT_SIDE, _OBJECT_SIDE = 240, 480
+_PORTRAIT_SIDE, _OBJECT_SIDE = 240, 400
 _MOST_ROWS_UNFOLDED = 20
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "scikit-image", "numba", "pillow")
 _SIZE = "the outer eye corners' distance for 68 points, and the shape's diagonal otherwise"
@@ -93,7 +93,8 @@ def _landmark_sections(result: LandmarkEvaluation, photos: bool) -> Iterator[str
     )
     yield from _comparison(result, f"{_SWAPS}, on the objects that both found")
     yield m.heading("Errors by point")
-    yield _drawing(result, "points", f"Left: each point's mean error, on the mean shape ({result.trial.name}).")
+    caption = f"Each point's mean error on the mean shape ({result.trial.name}), and the share within each distance."
+    yield _drawing(result, "points", caption)
     for each in result.each:
         yield _long_table(f"Each point, in {result.unit}: {each.trial.name}", each.point_table())
     if "uncertainty" in result.figures:
@@ -104,7 +105,8 @@ def _landmark_sections(result: LandmarkEvaluation, photos: bool) -> Iterator[str
     yield m.heading("Worst images")
     table = result.worst_table(_N_WORST)
     if photos:
-        yield m.note("Green points are found, and a red line leads to the annotation. A circle is the expected error.")
+        rings = " A ring is the expected error." * (result.uncertainties is not None)
+        yield m.note(f"Green points are found, and a red line leads to the annotation.{rings}")
         rows = result.rows[np.argsort(-result.object_errors)[:_N_WORST]]
         photographs = (
             _photo(result.trial.found[row], [Path(name).name, f"mean {mean}; point {point}: {worst}"], true)
@@ -154,13 +156,11 @@ def _searches(result: Classification) -> Iterator[str]:
         if len(errors)
     ]
     if rows:
-        yield m.table([["Fitter", "Annotated test faces", "Median error", "Failures (above 8%)"], *rows])
+        yield m.table([["Model", "Annotated test faces", "Median error", "Failures (above 8%)"], *rows])
         yield m.note(f"An error is the mean distance to the annotations, as a share of {_SIZE}.")
     for name in [name for name, (_, errors) in searches.items() if not len(errors)]:
-        yield m.paragraph(
-            f"The data has no annotations of the points of the fitter {name!r}, so it has no error curve."
-        )
-    yield _drawing(result, "searches", "Cumulative curves of the searches.")
+        yield m.paragraph(f"The data has no annotations of the points that {name!r} finds, so it has no error curve.")
+    yield _drawing(result, "searches", "The share of the test faces up to each error or confidence.")
 
 
 def _worst_cases(result: ClassEvaluation, photos: bool) -> Iterator[str]:

@@ -125,11 +125,14 @@ class Evaluation(ABC):
             The files. Their names start with "skaam-".
         """
         Path(folder).mkdir(parents=True, exist_ok=True)
-        paths = [Path(folder, f"skaam-{name}.svg") for name in self.figures]
+        paths = self.figure_paths(folder)
         for path, svg in zip(paths, self.figures.values(), strict=True):
             with whole_file(path, "wb", inputs=self._images()) as file:
                 file.write(svg)
         return paths
+
+    def figure_paths(self, folder: PathLike) -> list[Path]:
+        return [Path(folder, f"skaam-{name}.svg") for name in self.figures]
 
     @cached_property
     def figures(self) -> dict[str, bytes]:

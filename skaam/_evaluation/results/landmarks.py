@@ -144,7 +144,7 @@ class LandmarkEvaluation(Evaluation):
         return landmark_error(*self._shapes(self.rows), normalizer=tuple(pair) if pair else "auto")
 
     def score_table(self) -> Table:
-        header = ["Model", "Mean error (95% CI)", "Median", *self._within_header(), "Of the size", "Variance kept"]
+        header = ["Model", "Mean error (95% CI)", "Median", *self._within_header(), "Relative to size", "Variance kept"]
         table = [[*header, "Set aside"]]
         for result in self.each:
             mean, low, high = map(length, result.intervals["mean_error"])
