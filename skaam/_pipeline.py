@@ -61,6 +61,8 @@ class ExpressionPipeline(Pipeline):
     [[nan, nan]]
     """
 
+    steps: list[tuple[str, Any]]
+
     def __init__(
         self,
         steps: list[tuple[str, Any]],

@@ -64,7 +64,7 @@ def make_expression_pipeline(
     >>> from skaam import GivenLandmarks, make_expression_pipeline
     >>> from skaam.datasets import make_faces
     >>> faces = make_faces(4)
-    >>> pipeline = make_expression_pipeline(GivenLandmarks()).fit(faces.data[:21], faces.target[:21])
+    >>> pipeline = make_expression_pipeline(GivenLandmarks()).fit(faces.data[:21], faces.labels[:21])
     >>> pipeline.predict_proba(faces.data[21:]).shape
     (7, 7)
     """

@@ -249,7 +249,9 @@ def _listed(shapes: Any) -> Any:
     """Give something that can be read more than once, and indexed by place."""
     if isinstance(shapes, np.ndarray):
         return shapes
-    return [shapes] if isinstance(shapes, (Face, FittedFace)) else list(shapes)
+    if isinstance(shapes, (Face, FittedFace)):
+        return [shapes]
+    return [shape.copy() if isinstance(shape, np.ndarray) else shape for shape in shapes]  # an iterator may reuse one
 
 
 def _checked_shapes(shapes: Shapes) -> Floats:

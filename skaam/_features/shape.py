@@ -16,11 +16,11 @@ from .._core.geometry.procrustes import align_shapes, distance_variance_weights,
 from .._core.jit import Floats
 from .._core.learning.subspace import fill_missing, fit_subspace
 from .._estimator import check_choice
-from .._faces import Face, FittedFace, as_fitted_faces, check_shapes, name_of, public, shapes_of
+from .._faces import Face, FittedFace, as_fitted_faces, as_list, check_shapes, name_of, public, shapes_of
 from .base import FeatureStep
 
 _FILLING_VARIANCE = 0.99
-_SOME_SHAPES = 2000  # enough to learn the handedness and the filling of missing points from
+_FILLING_SHAPES, _HANDEDNESS_SHAPES = 2000, 100  # enough to learn each from
 _MOST_NAMED = 20
 
 
@@ -132,11 +132,11 @@ class ProcrustesAligner(FeatureStep):
         shapes, faces = self._shapes(X, reset=True)
         self.mirror_distance_ = np.inf
         if self.mirrored != "keep":
-            usual, self.mirror_distance_ = morphometry.find_handedness(_some(shapes))
+            usual, self.mirror_distance_ = morphometry.find_handedness(_some(shapes, _HANDEDNESS_SHAPES))
             shapes = self._unmirrored(shapes, faces, usual)
         self.weights_ = self._point_weights(shapes)
         self.mean_shape_ = generalized_mean(shapes, self.weights_, self.scaling == "symmetric")
-        complete = self._aligned(complete_shapes(_some(shapes), self.mean_shape_))
+        complete = self._aligned(complete_shapes(_some(shapes, _FILLING_SHAPES), self.mean_shape_))
         self.shape_model_ = fit_subspace(complete, _FILLING_VARIANCE)
         return self
 
@@ -204,8 +204,7 @@ class ProcrustesAligner(FeatureStep):
     def _unmirrored(self, shapes: Floats, faces: list[FittedFace], mean: Floats) -> Floats:
         if self.mirrored == "keep" or np.isinf(self.mirror_distance_):
             return shapes
-        blocks = np.array_split(shapes, -(-len(shapes) // _SOME_SHAPES))  # so that no temporary is large
-        flipped = np.concatenate([morphometry.are_mirrored(block, mean, self.mirror_distance_) for block in blocks])
+        flipped = morphometry.are_mirrored(shapes, mean, self.mirror_distance_)
         if not flipped.any():
             return shapes
         if self.mirrored == "reflect":
@@ -223,7 +222,7 @@ class ProcrustesAligner(FeatureStep):
 
     def _shapes(self, X: Any, *, reset: bool) -> tuple[Floats, list[FittedFace]]:
         """Give the checked shapes, and their records if they came as such."""
-        X = list(X) if isinstance(X, Iterator) else X
+        X = as_list(X) if isinstance(X, Iterator) else X
         faces = as_fitted_faces(X, type(self).__name__) if is_list_of_records(X) else []
         if faces:
             X = shapes_of(faces, None if reset else len(self.mean_shape_))
@@ -267,8 +266,11 @@ class ProcrustesAligner(FeatureStep):
         return tags
 
 
-def _some(shapes: Floats) -> Floats:
-    return shapes[:: -(-len(shapes) // _SOME_SHAPES)].copy()
+def _some(shapes: Floats, most: int) -> Floats:
+    """Take evenly spaced shapes, and for each point one that has it."""
+    rows = np.arange(0, len(shapes), -(-len(shapes) // most))
+    unseen = np.isnan(shapes[rows, :, 0]).all(axis=0)
+    return shapes[np.union1d(rows, np.isnan(shapes[:, unseen, 0]).argmin(axis=0))]
 
 
 def _name(face: FittedFace) -> str | None:

@@ -72,7 +72,8 @@ def reliance(
     ax, order = axes_or_new(ax), np.argsort(shares)
     draw_shape(ax, mean_shape, "0.7", 2, scheme=scheme_for(mean_shape, found[0]))
     areas = 250 * shares[order] / (shares.max() or 1.0)
-    dots = ax.scatter(*mean_shape[order].T, s=areas, c=shares[order], cmap="viridis", vmin=0, linewidths=0, zorder=3)
+    x, y = mean_shape[order].T
+    dots = ax.scatter(x, y, s=areas, c=shares[order], cmap="viridis", vmin=0, linewidths=0, zorder=3)
     ax.figure.colorbar(dots, ax=ax, label="share of the reliance", format=PercentFormatter(1), shrink=0.8)
     return as_picture(ax)
 

@@ -53,8 +53,13 @@ def find_handedness(shapes: Floats) -> tuple[Floats, float]:
 
 def are_mirrored(shapes: Floats, mean: Floats, least_distance: float) -> np.ndarray:
     """Say which shapes are far from the mean, while their mirror images are close to it."""
-    plain, turned_over = _distances_both_ways(shapes, mean)
-    return (plain > least_distance) & (plain > _MIRROR_GAIN * turned_over)
+    points, centred = as_complex(shapes), as_complex(mean - mean.mean(axis=0))
+    # Two products clear nearly every shape. One with a missing point stays in doubt.
+    doubtful = ~(np.abs(np.einsum("nk,k->n", points, centred)) <= np.abs(np.einsum("nk,k->n", points, centred.conj())))
+    if doubtful.any():
+        plain, turned_over = _distances_both_ways(shapes[doubtful], mean)
+        doubtful[np.flatnonzero(doubtful)] = (plain > least_distance) & (plain > _MIRROR_GAIN * turned_over)
+    return doubtful
 
 
 def _distances_both_ways(shapes: Floats, mean: Floats) -> Floats:

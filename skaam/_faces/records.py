@@ -1,22 +1,19 @@
-"""The two records that flow through a pipeline, and the checks on lists of them."""
+"""The two records that flow through a pipeline."""
 
 import os
 import traceback
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from PIL import Image
 
-from ._cache import PATH_TYPES, file_stamp
-from ._core.geometry.errors import bounds
-from ._images import IMAGE_TYPES, ImageError, ImageLike
+from .._cache import PATH_TYPES, file_stamp
+from .._images import IMAGE_TYPES, ImageError, ImageLike
 
 if TYPE_CHECKING:
     from ._core.geometry.schemes import Scheme
@@ -49,7 +46,7 @@ class _Record:
         if self.image is not None and not isinstance(self.image, IMAGE_TYPES):
             raise TypeError(f"An image is a path, an array or a Pillow image, not {type(self.image).__name__}.")
         if getattr(self.image, "is_animated", False):  # its next `seek` would change this record's pixels
-            object.__setattr__(self, "image", _copy_of(self.image))
+            object.__setattr__(self, "image", copy_of(self.image))
         if self.subject is not None and not isinstance(self.subject, Hashable):
             raise TypeError(f"{name_of(self)} has the subject {self.subject!r}; expected a name or a number.")
         if self.name is not None:
@@ -238,25 +235,8 @@ def found_in(face: Face, landmarks: NDArray[np.float64], confidence: float, **fi
     )
 
 
-def detached(items: Iterable[_T]) -> Iterator[_T]:
-    """Give each image, bare or in a record, its own pixels, since an iterator may fill one buffer again and again."""
-    previous: Any = None
-    for item in items:
-        image = item.image if isinstance(item, _Record) else item
-        if not isinstance(image, (np.ndarray, Image.Image)):
-            yield item
-            continue
-        is_repeated = isinstance(item, _Record) and _are_equal_arrays(image, previous)  # several faces in one photo
-        previous = previous if is_repeated else _copy_of(image)
-        yield replace(item, image=previous) if isinstance(item, (Face, FittedFace)) else previous
-
-
-def _are_equal_arrays(one: Any, other: Any) -> bool:
-    are_arrays = isinstance(one, np.ndarray) and isinstance(other, np.ndarray)
-    return are_arrays and one.dtype == other.dtype and np.array_equal(one, other)
-
-
-def _copy_of(image: Any) -> Any:
+def copy_of(image: Any) -> Any:
+    """Copy an array or a Pillow image."""
     try:
         return image.copy()
     except (OSError, SyntaxError, ValueError):  # the step that reads a damaged image says whose it is
@@ -301,103 +281,3 @@ def _as_points(landmarks: ArrayLike, face: _Record) -> NDArray[np.float64]:
             raise ValueError(f"{name_of(face)} has a coordinate beyond ±{MAX_COORDINATE:g}. Mark missing points NaN.")
         points[np.isnan(points).any(axis=1)] = np.nan
     return points
-
-
-def _is_one_image(X: Any) -> bool:
-    """Say whether an array could be one image. Three or four grey images in a stack look like one's channels."""
-    if not isinstance(X, np.ndarray) or X.dtype.kind not in "buif":
-        return False
-    return X.ndim < 3 or (X.ndim == 3 and (X.shape[2] in (1, 3, 4) or len(X) in (3, 4)))
-
-
-def as_list(X: Any) -> list[Any]:
-    """Check that `X` holds several things, and list them."""
-    one_image = _is_one_image(X)
-    if one_image or isinstance(X, (str, bytes, Mapping)) or not isinstance(X, Iterable):
-        advice = "Pass its `data`." if isinstance(X, Mapping) else "Put a single face in a list: [face]."
-        if one_image and X.ndim == 3:
-            advice += f" If this array of shape {X.shape} is a stack of grey images, pass list(stack)."
-        raise TypeError(f"Expected a list of faces, but got one {type(X).__name__}. {advice}")
-    if hasattr(X, "columns"):
-        raise TypeError("Expected a list of faces, but got a table. Pass the column that holds them.")
-    holds_its_items = isinstance(X, (list, tuple)) or hasattr(X, "dtype")
-    return list(X if holds_its_items else detached(X))
-
-
-def as_faces(X: Iterable[FaceLike]) -> list[Face]:
-    """Check a fitter's input. A bare image becomes `Face(image)`."""
-    faces = as_list(X)
-    animations = [id(item) for item in faces if getattr(item, "is_animated", False)]
-    if len(set(animations)) < len(animations):
-        raise ValueError(
-            "The list holds one animated Pillow image several times, so every item shows the same frame. "
-            "Pass the ImageSequence.Iterator itself, or a copy of each frame."
-        )
-    for index, item in enumerate(faces):
-        if isinstance(item, IMAGE_TYPES):
-            faces[index] = Face(item)
-        elif not isinstance(item, Face):
-            raise TypeError(
-                f"Face {index} is a {type(item).__name__}; expected a Face, a path, an array or a Pillow image."
-            )
-    return faces
-
-
-def as_fitted_faces(X: Iterable[FittedFace], step: str) -> list[FittedFace]:
-    """Check the input of the feature step called `step`. It never reads annotations, nor a face that was not found."""
-    faces = as_list(X)
-    for index, face in enumerate(faces):
-        if not isinstance(face, FittedFace):
-            raise TypeError(
-                f"{step} takes FittedFace, but face {index} is a {type(face).__name__}. Put a fitter first, "
-                "such as ASMFitter(), or GivenLandmarks() to use the annotations."
-            )
-        if np.isnan(face.landmarks).all():
-            raise ValueError(
-                f"{name_of(face, index)} has no points, as {face.failure or 'no face was found'}. "
-                f"Set such faces aside before {step}."
-            )
-    return faces
-
-
-def stack_shapes(
-    shapes: Sequence[NDArray[np.float64]], names: Sequence[str], n_points: int | None = None
-) -> NDArray[np.float64]:
-    """Stack shapes as `(n, k, 2)`, and name any that has another point count, too few points or no extent.
-
-    `n_points` is the count that a fitted model needs.
-    """
-    stacked = stack_alike(shapes, names, n_points)
-    check_shapes(stacked, names.__getitem__)
-    return stacked
-
-
-def stack_alike(
-    shapes: Sequence[NDArray[np.float64]], names: Sequence[str], n_points: int | None = None
-) -> NDArray[np.float64]:
-    """Stack shapes as `(n, k, 2)`, and name any that has another point count."""
-    counts = Counter(len(shape) for shape in shapes)
-    expected = n_points or (counts.most_common(1)[0][0] if counts else 0)
-    for shape, name in zip(shapes, names, strict=True):
-        if len(shape) != expected:
-            others = "the model has" if n_points else f"{counts[expected]} of the {len(shapes)} shapes have"
-            raise ValueError(f"{name} has {len(shape)} points, but {others} {expected}. A model needs one scheme.")
-    return np.array(shapes, dtype=np.float64).reshape(len(shapes), expected, 2)
-
-
-def check_shapes(shapes: NDArray[np.float64], name: Callable[[int], str]) -> None:
-    """Name the first of `(n, k, 2)` shapes that has too few points or no extent."""
-    n_known = np.isfinite(shapes[..., 0]).sum(axis=1)
-    for index in np.flatnonzero(n_known < 3)[:1]:
-        raise ValueError(f"{name(index)} has {n_known[index]} known points, and a shape needs at least 3.")
-    if len(shapes):
-        low, high = bounds(shapes)
-        for index in np.flatnonzero((high - low <= 1e-12 * np.abs(high)).all(axis=0))[:1]:
-            raise ValueError(f"{name(index)} has no extent: all its points lie in one place.")
-
-
-def shapes_of(faces: Sequence[Face] | Sequence[FittedFace], n_points: int | None = None) -> NDArray[np.float64]:
-    """Stack and check the faces' points."""
-    names = [name_of(face, index) for index, face in enumerate(faces)]
-    shapes = [np.empty((0, 2)) if face.landmarks is None else face.landmarks for face in faces]
-    return stack_shapes(shapes, names, n_points)
