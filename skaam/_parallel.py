@@ -19,6 +19,7 @@ from joblib import Parallel, delayed, parallel_config, wrap_non_picklable_object
 from joblib.parallel import get_active_backend
 from tqdm import tqdm
 
+from . import __version__
 from ._process import reusing_memory
 from ._process import single_threaded_blas as single_threaded_blas
 
@@ -154,7 +155,9 @@ def _run(batch: list[Any], function: _Task) -> _Done:
     return [function(item) for item in batch], time.perf_counter() - began
 
 
-def _run_elsewhere(batch: list[Any], function: _Task) -> _Done:
+def _run_elsewhere(batch: list[Any], function: _Task, version: str) -> _Done:
+    if version != __version__:
+        raise ValueError(f"A worker has skaam {__version__}, and this program {version}. Install the same on all.")
     with single_threaded_blas(), reusing_memory():
         return _run(batch, function)
 
@@ -173,7 +176,7 @@ def _on_joblib(function: _Task, batches: _Batches, backend: Any) -> Iterator[_Do
     function = wrap_non_picklable_objects(function, keep_wrapper=False)  # `multiprocessing` cannot send closures
     with Parallel(n_jobs=batches.n_workers, backend=backend, batch_size=1) as parallel:
         while taken := list(islice(batches, _BATCHES_A_WORKER * batches.n_workers)):
-            yield from parallel(delayed(_run_elsewhere)(batch, function) for batch in taken)
+            yield from parallel(delayed(_run_elsewhere)(batch, function, __version__) for batch in taken)
 
 
 def _on_dask(function: _Task, batches: _Batches, backend: Any) -> Iterator[_Done]:
@@ -184,7 +187,9 @@ def _on_dask(function: _Task, batches: _Batches, backend: Any) -> Iterator[_Done
     with backend.retrieval_context():  # a grid's task gives up its thread while it waits
         # Inside `partial`, the batch is not searched for futures.
         yield from batches.in_order(
-            lambda batch: backend.client.submit(partial(_run_elsewhere, batch), shipped, pure=False)
+            lambda batch: backend.client.submit(
+                partial(_run_elsewhere, batch, version=__version__), shipped, pure=False
+            )
         )
 
 

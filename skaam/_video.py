@@ -25,6 +25,7 @@ _ANIMATION_SUFFIXES = frozenset({".gif", ".png", ".webp"})
 _UNTIMED_MILLISECONDS = 100  # what browsers give a frame of an animation that states no duration
 _WITH_LUMA_PLANE = frozenset({f"yuv{j}{n}p" for j in ("", "j") for n in (411, 420, 422, 440, 444)} | {"nv12", "nv21"})
 _TRANSPORT_PACKET_BYTES = (188, 192, 204)
+_NEARLY_SQUARE = 0.01  # scaling a video to even sides leaves its pixels this far from square
 _TICK = Fraction(1, 60_000)  # of written times: exact for the usual rates, 29.97 included
 
 
@@ -94,11 +95,13 @@ def _frames(path: PathLike, n_threads: int) -> Iterator[Frame]:
             if stream.codec_context is None:
                 raise ValueError("PyAV has no decoder for it")
             stream.thread_count, stream.thread_type = n_threads, "AUTO"
-            rotation, matrix = None, np.eye(2)
+            rotation, matrix, aspect = None, np.eye(2), _pixel_aspect(stream)
             for time, frame in _timed(_decoded(av, container, stream), container, stream):
                 # Reading the side data ties a frame into a cycle that only the garbage collector frees.
                 if frame.rotation != rotation:
                     rotation, matrix = frame.rotation, _display_matrix(frame)
+                if abs(aspect - 1) > _NEARLY_SQUARE:  # as in DV and AVCHD, whose faces are stored too narrow or wide
+                    frame = frame.reformat(width=2 * round(frame.width * aspect / 2))
                 yield Frame(time, partial(_grey, frame, matrix), partial(_rgb, frame, matrix))
     except av.FFmpegError as error:
         raise ValueError(error.strerror or error) from error
@@ -153,6 +156,12 @@ def _timed(frames: Iterator[Any], container: Any, stream: Any) -> Iterator[tuple
             time += now - clock if now is not None and clock is not None and now > clock else usual_step
         clock = clock + usual_step if now is None and clock is not None else now
         yield float(time), frame
+
+
+def _pixel_aspect(stream: Any) -> float:
+    """Return a pixel's width over its height. An absurd one is a fault of the header."""
+    aspect = float(stream.sample_aspect_ratio or 1)
+    return aspect if 1 / 4 <= aspect <= 4 else 1.0
 
 
 def _display_matrix(frame: Any) -> NDArray[Any]:

@@ -8,6 +8,7 @@ import joblib
 import pytest
 from helpers import run_python
 from numpy.testing import assert_array_equal
+from PIL import Image
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from skaam import load_pretrained
@@ -91,3 +92,20 @@ print(faults(2**21))
 """
     inside, after = map(int, run_python("-c", code, MALLOC_TRIM_THRESHOLD_="65536").stdout.split())
     assert 20 * inside < after
+
+
+def test_a_worker_in_another_folder_reads_the_callers_files(drawn, tmp_path, monkeypatch):
+    fitter, found = load_pretrained("landmarks", n_jobs=2), []
+    for folder, face in zip("ab", drawn[1], strict=False):  # loky keeps its workers, and they their first folder
+        (tmp_path / folder).mkdir()
+        monkeypatch.chdir(tmp_path / folder)
+        Image.fromarray(face.image).save("photo.png")
+        with joblib.parallel_config(backend="loky"):
+            found.append(fitter.predict(["photo.png"] * 2)[0])
+    assert_array_equal(found, fitter.predict([tmp_path / "a/photo.png", tmp_path / "b/photo.png"]))
+
+
+def test_a_worker_with_another_skaam_is_refused(monkeypatch):
+    monkeypatch.setattr("skaam._parallel.__version__", "0.0.1")
+    with joblib.parallel_config(backend="loky", n_jobs=2), pytest.raises(ValueError, match=r"this program 0\.0\.1"):
+        map_faces(abs, [1, 2], n_jobs=None)

@@ -1,5 +1,6 @@
 import sys
 import wave
+from fractions import Fraction
 
 import av
 import numpy as np
@@ -137,3 +138,16 @@ def test_an_animation_is_a_video_and_a_still_is_not(tmp_path, suffix):
     assert is_video(tmp_path / f"a{suffix}") and not is_video(tmp_path / f"still{suffix}")
     frames = list(read_video(tmp_path / f"a{suffix}"))
     assert [(frame.time, frame.grey()[0, 0]) for frame in frames] == [(0, 0), (0.05, 100), (0.25, 200)]
+
+
+def test_pixels_that_are_not_square_are_shown_as_a_player_shows_them(tmp_path):
+    stored = np.zeros((48, 48, 3), np.uint8)
+    stored[8:40, 12:36] = 255  # a square, once each pixel is a third wider
+    with av.open(str(tmp_path / "clip.m2ts"), "w") as container:
+        stream = container.add_stream("mpeg2video", rate=25, width=48, height=48)
+        stream.codec_context.sample_aspect_ratio = Fraction(4, 3)
+        for frame in [*[av.VideoFrame.from_ndarray(stored) for _ in range(9)], None]:
+            container.mux(stream.encode(frame))
+    frame = next(read_video(tmp_path / "clip.m2ts"))
+    assert frame.rgb().shape == (48, 64, 3)
+    assert np.ptp(np.argwhere(frame.grey() > 128), axis=0).tolist() == [31, 31]

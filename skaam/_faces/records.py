@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -190,7 +190,7 @@ class FittedFace(_Record):
                     f"none negative; but it is {self.uncertainty!r}."
                 )
             object.__setattr__(self, "uncertainty", errors)
-        if self.folder is None and isinstance(self.image, PATH_TYPES) and not os.path.isabs(self.image):  # noqa: PTH117
+        if self.folder is None and is_relative_path(self.image):
             object.__setattr__(self, "folder", str(Path.cwd()))
 
     @property
@@ -205,6 +205,11 @@ class FittedFace(_Record):
             raise ValueError(f"{name_of(self)} is no longer the file that was searched, so it is searched again.")
         if self.folder and file_stamp(self.source) is None:  # the records have moved along with their images
             vars(self)["folder"] = None
+
+
+def is_relative_path(image: ImageLike | None) -> TypeGuard[str | os.PathLike[str]]:
+    """Say whether an image is a file whose name depends on the current folder."""
+    return isinstance(image, PATH_TYPES) and not os.path.isabs(image)  # noqa: PTH117 (a Path costs more than the call)
 
 
 def _is_loaded_by_joblib_memory() -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
+from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -17,7 +18,7 @@ from .._core.geometry.schemes import Scheme
 from .._core.image.sampling import Pyramid, sample_points
 from .._core.jit import Floats, Singles
 from .._estimator import check_positive
-from .._faces import Face, FaceLike, FittedFace, as_faces, name_of, naming, public, unannotated
+from .._faces import Face, FaceLike, FittedFace, as_faces, is_relative_path, name_of, naming, public, unannotated
 from .._images import ImageError, ImageLike, load_grey
 from .._locate.annotations import rows_to_drop
 from .._locate.confidence import ConfidenceSettings, learn_confidence
@@ -432,7 +433,8 @@ class Fitter(RecordStep, ABC):
         rows: Sequence[int] | None = None,
     ) -> list[_Result]:
         """Search each face, and let `report` keep what is wanted of its fit, or of the reason why there is none."""
-        task = partial(_search_face, locator_of(self, search), report, on_failure or self.on_failure)
+        folder = Path.cwd() if any(is_relative_path(face.image) for face in faces) else Path()
+        task = partial(_search_face, locator_of(self, search), report, on_failure or self.on_failure, folder)
         # Annotations stay behind: no search can read them, and no worker is sent them.
         jobs = [(row, unannotated(faces[row])) for row in (range(len(faces)) if rows is None else rows)]
         return map_faces(task, jobs, n_jobs=self.n_jobs, verbose=self.verbose, label="Searching")
@@ -485,10 +487,13 @@ def _as_kernel_input(points: ArrayLike) -> Floats:
     return np.ascontiguousarray(points, dtype=np.float64)
 
 
-def _search_face(locator: Locator, report: _Report[_Result], on_failure: str, job: tuple[int, Face]) -> _Result:
+def _search_face(
+    locator: Locator, report: _Report[_Result], on_failure: str, folder: Path, job: tuple[int, Face]
+) -> _Result:
+    """A relative path starts from the caller's `folder`, which a worker process need not be in."""
     index, face = job
     try:
-        image = remembered_grey(face.image)
+        image = remembered_grey(Path(folder, face.image) if is_relative_path(face.image) else face.image)
         fit = (locator.main_fit(image) or NOT_FOUND) if face.box is None else locator.fit_in_box(image, face.box)
     except ImageError as error:
         fit = Failure(str(error))

@@ -16,8 +16,6 @@ def remembered_searches(
     fitter: Any, faces: Sequence[Face], search: Callable[[Sequence[int]], list[FittedFace]]
 ) -> list[FittedFace]:
     """Give what the fitter finds in each face, and call `search` with the places of only those that are new to it."""
-    if not _is_self_contained(fitter):
-        return search(range(len(faces)))
 
     def settings() -> list[Hashable | None]:
         model = digest(_code_of(fitter), vars(fitter))
@@ -30,7 +28,10 @@ def remembered_searches(
         """An unreadable image is tried again, and `on_failure="raise"` must name the face each time."""
         return not fields["failure"] or (fitter.on_failure == "nan" and fields["failure"] == NOT_FOUND.reason)
 
-    results = remembered(SEARCHES, [face.image for face in faces], settings, search_for_fields, is_lasting)
+    if _is_self_contained(fitter):
+        results = remembered(SEARCHES, [face.image for face in faces], settings, search_for_fields, is_lasting)
+    else:
+        results = search_for_fields(range(len(faces)))
     return [found_in(face, **fields, scheme=fitter.scheme_) for face, fields in zip(faces, results, strict=True)]
 
 

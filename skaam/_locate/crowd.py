@@ -55,6 +55,8 @@ class Crowd:
         self._chosen = spread_points(locator.mean_shape, SETTINGS.n_points)
         are_faces = locator.placement["source"] == "face" or locator.scheme.name in KNOWN_SCHEMES
         self._by_looks = are_faces and locator.detector != "cropped"  # two mice look more alike than one's postures
+        # An object that has no looks to go by is known from a lost one only by having been in view all along.
+        self.needs_bystanders = not are_faces and locator.detector != "cropped"
 
     def advance(self, image: Grey, frame: int) -> bool:
         """Move all tracks on to the next frame, and say whether each still shows its person."""
@@ -114,6 +116,7 @@ class Crowd:
         track, view = Track(self._locator, self._neighbours, fit), self._view(fit)
         person = Person(view[None], frame, track.pose, frame, track.pose)
         self._people.append(person)
+        self.follows = [follow for follow in self.follows if not overlap(track.pose, follow.track.pose)]
         self.follows.append(Follow(track, person, view, view, steps=steps))
         return self.follows[-1]
 
@@ -123,9 +126,9 @@ class Crowd:
         return Follow(track, follow.person, follow.view, follow.view)
 
     def keep_to_focus(self) -> Follow | None:
-        """If the person in focus is in view, give their track and drop all others."""
+        """If the person in focus is in view, give their track, and drop all others that are not needed."""
         follow = next((follow for follow in self.follows if follow.person is self.focus), None)
-        self.follows = [follow] if follow else self.follows
+        self.follows = [follow] if follow and not self.needs_bystanders else self.follows
         return follow
 
     def _view(self, fit: Fit) -> Singles:

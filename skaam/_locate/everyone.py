@@ -107,7 +107,7 @@ class _Video:
     def _search(self) -> None:
         now, crowd = self._held[-1], self._crowd
         self._searched = now.index, now.frame.time
-        if crowd.keep_to_focus():
+        if crowd.keep_to_focus() and not crowd.needs_bystanders:
             return
         for follow in crowd.search(now.grey, now.index):
             now.sightings.append(self._sighting(follow, now))

@@ -16,6 +16,7 @@ from .locator import Failure, Locator
 OUT_OF_VIEW = Failure("no face was in view")
 
 _SOMEONE_ELSE = Failure("only another person was in view")
+_BYSTANDERS_EVERY = 16  # frames
 _FULL_SEARCH_EVERY = 5  # frames; in between, the search skips faces of less than half the lost one's size
 
 
@@ -51,6 +52,8 @@ def _tracked(locator: Locator, frames: Iterable[tuple[Face, Grey | Failure]]) ->
             continue
         crowd.advance(image, index)
         if follow := crowd.keep_to_focus() or _find(locator, crowd, image, face.box, index):
+            if crowd.needs_bystanders and index % _BYSTANDERS_EVERY == 0:
+                crowd.search(image, index)
             yield locator.report(face, follow.track.fit, follow.track.points)
         else:
             yield locator.report(face, _SOMEONE_ELSE if crowd.follows else OUT_OF_VIEW)

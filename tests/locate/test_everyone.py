@@ -1,5 +1,6 @@
 """Who is who in a video. The astronaut and a drawn face stand for two people; real pairs need the London set."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -7,10 +8,11 @@ import pytest
 from PIL import Image
 from skimage.data import astronaut
 
-from skaam import Face, load_pretrained
+from skaam import Face, Scheme, load_pretrained
 from skaam._fitters.base import locator_of
 from skaam._images import load_grey
 from skaam._locate.everyone import follow_everyone
+from skaam._locate.tracking import track
 from skaam._video import Frame
 from skaam.datasets import make_faces
 
@@ -93,12 +95,12 @@ def test_heavy_noise_does_not_make_new_people():
 
 def test_track_waits_for_its_person_unless_a_box_chooses_another():
     ann, bob = scene((ANN, 50)), scene((BOB, 50))
-    track = list(
+    faces = list(
         ready().track([ann, ann, bob, bob, scene((BOB, 50), (ANN, 250)), Face(bob, box=(70, 25, 150, 105)), bob])
     )
-    assert [face.failure for face in track[2:4]] == ["only another person was in view"] * 2
-    assert [face.confidence > 0.5 for face in track] == [True, True, False, False, True, True, True]
-    assert track[4].landmarks[:, 0].min() > 250
+    assert [face.failure for face in faces[2:4]] == ["only another person was in view"] * 2
+    assert [face.confidence > 0.5 for face in faces] == [True, True, False, False, True, True, True]
+    assert faces[4].landmarks[:, 0].min() > 250
 
 
 def test_a_cut_between_aligned_portraits_is_noticed_and_a_smile_is_not(data):
@@ -119,3 +121,14 @@ def test_a_tracked_blink_keeps_its_depth(data):
     stills = depth(ready().predict(frames), ready().scheme_, blink)
     assert stills > 0.05
     assert depth([face.landmarks for face in ready().track(frames)], ready().scheme_, blink) > 0.95 * stills
+
+
+def test_other_objects_are_told_apart_by_motion_alone():
+    def boxes(image):
+        return [(left + 20, 25, left + 100, 105) for left in (10, 130, 270) if image[:, left + 60].std()]
+
+    locator = replace(locator_of(ready()), detector=boxes)
+    locator = replace(locator, placement=locator.placement | {"source": "callable"}, scheme=Scheme())
+    images = [scene((ANN, 10), (ANN, 270))] * 2 + [scene((ANN, 270))] * 2 + [scene((BOB, 130), (ANN, 270))] * 2
+    lefts = [face.landmarks[:, 0].mean() - SIDE / 2 for face in track(locator, images, "raise")]
+    np.testing.assert_allclose(lefts, [10, 10, np.nan, np.nan, 130, 130], atol=12)
