@@ -15,7 +15,7 @@ from ._bunch import as_bunch
 from ._ckplus import FRAME_NAME
 from ._classes import as_classes
 from ._fer import fer_table_among, load_fer2013
-from ._labels import Tags, find_label_tables, gives_labels, open_label_table, read_tags
+from ._labels import Tags, are_people, find_label_tables, gives_labels, open_label_table, read_tags
 from ._listing import images_among, inside_or_as_given, list_files, warn_about, warn_of_other_images
 from ._pairing import Index, Item, pair
 from ._subjects import with_neutrals, with_subjects
@@ -139,10 +139,20 @@ def _find_tags(
         if subject is None and face.subject is None and named_as_ckplus:
             subject = path.name[:4].upper()
         tags[path] = Tags(labels.get(path) or row.label, subject, row.split or splits.get(path))
-    if choice is True and unread:
-        known = {path: tags[path]._replace(subject=tags[path].subject or face.subject) for path, face in items}
+    if not (unread or (by_folder and labels)):
+        return tags
+    known = {
+        path: tags[path]
+        if tags[path].subject or face.subject is None
+        else tags[path]._replace(subject=str(face.subject))
+        for path, face in items
+    }
+    if choice is True:
         used = [table.path for table in tables if gives_labels(table)]
         check_unused_tables(unread, known, used, by_folder and bool(labels))
+    if by_folder and labels and are_people(known.values()):
+        warn_about(sorted(set(labels.values())), "These folders each hold one subject, so they are not classes")
+        return {path: tag._replace(label=None) for path, tag in tags.items()}
     return tags
 
 

@@ -10,7 +10,8 @@ from ..io._csv import holds_predictions
 from ..io._formats import MAX_BYTES_FOR_A_SET
 from ..io._read import blaming, check_file
 from ..io._records import OtherContentError, check_totals
-from ..io._table import ID_COLUMNS, IMAGE_COLUMNS, SUBJECT_COLUMNS, TABLE_SUFFIXES, Table, column_key, text_in
+from ..io._table import ID_COLUMNS, IMAGE_COLUMNS, SUBJECT_COLUMNS, TABLE_SUFFIXES, Table, column_key, tag_in, text_in
+from ._classes import names_an_expression
 from ._listing import warn_about
 from ._pairing import Index
 from ._tree import split_named
@@ -20,13 +21,20 @@ _COMPOUND_LABEL = re.compile(
     "(true|gt|facial|image)?(label|class|emotion|expression|target|category)+s?(name|id|code|type)?"
 )
 SPLIT_COLUMNS = ("split", "usage", "subset", "partition", "set")
-_NO_VALUE = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
 
 
 class Tags(NamedTuple):
     label: str | None = None
     subject: str | None = None
     split: str | None = None
+
+
+def are_people(tags: Iterable[Tags]) -> bool:
+    """Tell whether the labels only say again who the subject is."""
+    pairs = {tag[:2] for tag in tags if tag.label}
+    labels, subjects = ({pair[side] for pair in pairs} for side in (0, 1))
+    one_each = len(pairs) == len(labels) == len(subjects) and None not in subjects
+    return one_each and not any(names_an_expression(str(label)) for label in labels)
 
 
 def open_label_table(path: Path) -> Table:
@@ -98,7 +106,7 @@ def _read_table(table: Table, index: Index, is_alone: bool) -> dict[Path, Tags]:
         for count, (number, cells) in enumerate(table.rows(1), start=1):
             check_totals(count, 0)
             name = text_in(cells, name_column)
-            label, subject, split = (None if (text := text_in(cells, at)) in _NO_VALUE else text for at in columns)
+            label, subject, split = (tag_in(cells, column) for column in columns)
             row = Tags(label, subject, split_named(split or "") or own_split)
             try:
                 path = index.find(folder, name) if name else None
@@ -112,5 +120,7 @@ def _read_table(table: Table, index: Index, is_alone: bool) -> dict[Path, Tags]:
                 lines.setdefault(path, number)
         if not tags and is_alone and gives_labels(table):
             raise ValueError(f"none of its rows names an image of the set{f', such as {lost[0]}' if lost else ''}")
+        if is_alone and gives_labels(table) and not any(row.label for row in tags.values()):
+            raise ValueError(f"its column {table.header[columns[0] or 0]} is empty. Fill it in, or remove it")
     warn_about(lost, f"Left out rows of {table.path} whose image was not found")
     return tags

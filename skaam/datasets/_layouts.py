@@ -11,6 +11,7 @@ from sklearn.utils import Bunch
 
 from .._faces import Face
 from .._files import PathLike
+from ..io._records import Points
 from ._annotations import read_shapes
 from ._ckplus import FRAME_NAME, annotations_among, class_of, load_ckplus
 from ._fer import fer_table_among, load_fer2013
@@ -129,7 +130,7 @@ def load_dataset(folder: PathLike, *, layout: str | None = None, **options: Any)
 
 def _with_landmarks_from(choice: PathLike, root: Path, faces: list[Face]) -> list[Face]:
     files = list_files(root)
-    given = defaultdict(list)
+    given: dict[Path, list[Points]] = defaultdict(list)
     for path, face in pair(root, images_among(files), read_shapes(root, files, choice)):
         given[path] += [] if face.landmarks is None else [face.landmarks]
 

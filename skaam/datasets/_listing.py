@@ -77,7 +77,8 @@ def walk(
                 for entry in entries:
                     if entry.name.startswith((".", "~$")) or entry.name.lower() in _LITTER:
                         continue
-                    if not os.path.isdir(entry):  # noqa: PTH112 (never raises)
+                    # Only a link costs a system call. `isdir` never raises, as `is_dir` does for a circle of links.
+                    if not (os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()):  # noqa: PTH112
                         yield entry.path, None
                     elif recursive:
                         yield from walk(entry.path, recursive, sorted_at_once, above | {real})

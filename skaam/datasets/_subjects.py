@@ -1,18 +1,18 @@
 """Who is shown, and which photo shows them with a neutral face."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from .._faces import Face
-from ..io._locate import folded
 from ._classes import class_key, commonest_spellings
 
 
 def with_subjects(faces: Sequence[Face], subjects: Sequence[Hashable], paths: Sequence[Path]) -> list[Face]:
-    """Give the faces their subjects, all or none. `S07`, `s7` and `S-7` are one person, or folds would share her."""
+    """Give the faces their subjects, all or none. `S07`, `s7` and `S-7` are one person, or folds would share them."""
     unknown = [path for path, subject in zip(paths, subjects, strict=True) if subject is None]
     if len(unknown) == len(faces):
         return list(faces)
@@ -28,7 +28,9 @@ def with_subjects(faces: Sequence[Face], subjects: Sequence[Hashable], paths: Se
 
 
 def _subject_key(name: str) -> tuple[str, ...]:
-    words = re.findall(r"[0-9]+|[^\s0-9_.-]+", re.sub(r"^([0-9]+)\.0+$", r"\1", folded(name)))
+    words = re.findall(
+        r"[0-9]+|[^\s0-9_.-]+", re.sub(r"^([0-9]+)\.0+$", r"\1", unicodedata.normalize("NFKC", name).casefold())
+    )
     return tuple(word.lstrip("0") for word in words) or (name,)
 
 

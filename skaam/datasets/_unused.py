@@ -14,7 +14,7 @@ from ..io._locate import stem_key
 from ..io._table import SEPARATORS, SUBJECT_COLUMNS, TABLE_SUFFIXES, column_key, sheets_of
 from ._annotations import LANDMARK_FILE
 from ._classes import names_an_expression
-from ._labels import SPLIT_COLUMNS, Tags
+from ._labels import SPLIT_COLUMNS, Tags, are_people
 from ._listing import head_of
 
 _LABEL_FILE = re.compile("label|class|emotion|expression", re.IGNORECASE)
@@ -47,7 +47,7 @@ def check_unused_tables(files: Sequence[Path], tags: dict[Path, Tags], used: Seq
     labels = {tag.label for tag in tags.values()} - {None}
     no_subjects = all(tag.subject is None for tag in tags.values())
     folders_may_be_people = by_folder and not any(names_an_expression(str(label)) for label in labels)
-    folders_may_be_people &= no_subjects or len({tag[:2] for tag in tags.values()}) == len(labels)
+    folders_may_be_people &= no_subjects or are_people(tags.values())
     for file in files:
         if stem_key(file.stem) in by_stem or LANDMARK_FILE.search(file.stem):  # named among unread annotations
             continue
@@ -67,7 +67,9 @@ def check_unused_tables(files: Sequence[Path], tags: dict[Path, Tags], used: Seq
 def _problems(file: Path, by_stem: dict[str, Tags], meant_as_labels: bool) -> Iterator[tuple[str, list[str]]]:
     """Say what a file may tell of the images, and give the keys of the columns in question."""
     suffix, cause = file.suffix.lower(), "its format is not that of a table"
-    if suffix in _SPREADSHEETS:
+    if meant_as_labels and suffix in TABLE_SUFFIXES and not head_of(file).strip():
+        yield "is empty", [""]
+    elif suffix in _SPREADSHEETS:
         if meant_as_labels or _mentions_images(file, by_stem):
             yield "may list the images, but its format is not read", [""]
         else:

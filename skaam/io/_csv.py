@@ -13,8 +13,8 @@ from .._files import csv_line
 from . import _deeplabcut
 from ._columns import MIN_POINTS, BoxColumns, axes, box_columns, image_column, point_columns
 from ._records import Points, Record, scale_or_none
-from ._table import ID_COLUMNS, SCALE_COLUMNS, SUBJECT_COLUMNS, Table, text_in
-from ._text import Decimals
+from ._table import ID_COLUMNS, SCALE_COLUMNS, SUBJECT_COLUMNS, Table, tag_in, text_in
+from ._text import Decimals, parse_number
 
 _MUCT_HEADER = ["name", "tag", "x00", "y00"]
 _SUMMARY_ROWS = frozenset({"total", "totals", "sum", "mean", "average"})
@@ -72,9 +72,9 @@ def _rows(table: Table) -> Iterator[Record]:
             points=points,
             name=image,
             box=_box(values[len(coordinates) :], corners) if corners else None,
-            subject=text_in(cells, subject),
+            subject=tag_in(cells, subject),
             specimen=text_in(cells, specimen),
-            scale=None if scale is None else scale_or_none(text_in(cells, scale)),
+            scale=None if scale is None else _scale(tag_in(cells, scale) or "", number),
             place=f"line {number}",
         )
     decimals.check()
@@ -83,6 +83,11 @@ def _rows(table: Table) -> Iterator[Record]:
 def _is_no_name(image: str | None, units: tuple[str, ...]) -> bool:
     """Tell a row of units from a first face that has no points."""
     return not image or any(map(str.isalpha, "".join(units)))
+
+
+def _scale(cell: str, number: int) -> float | None:
+    """A column of words with this title means something else, but a length with a unit must not be lost."""
+    return scale_or_none(parse_number(cell, number)) if any(map(str.isdigit, cell)) else None
 
 
 def _box(values: Points, corners: BoxColumns) -> Box | None:

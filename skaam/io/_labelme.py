@@ -8,6 +8,7 @@ from ._marks import Mark, shapes_among
 from ._records import OtherContentError, Record, size_or_none
 
 _KINDS = ("point", "points", "rectangle")
+_OTHER_KINDS = ("polygon", "line", "linestrip", "circle", "mask", "rotation", "oriented_rectangle")
 
 
 def parse(document: dict[str, Any]) -> Iterator[Record]:
@@ -22,10 +23,13 @@ def parse(document: dict[str, Any]) -> Iterator[Record]:
 
 
 def _mark(shape: Any, place: str) -> Mark | None:
-    kind = field(shape, "shape_type", str, place, "polygon")
-    if kind not in _KINDS:
+    rows = field(shape, "points", list, place)
+    kind = field(shape, "shape_type", str, place, "point" if len(rows) == 1 else "polygon").strip().lower()
+    if kind in _OTHER_KINDS:
         return None
-    points = numbers(field(shape, "points", list, place), place)
+    if kind not in _KINDS:
+        raise ValueError(f"{place}: LabelMe has no shape_type {kind!r}")
+    points = numbers(rows, place)
     if points.shape[1:] != (2,):
         raise ValueError(f"{place}: expected points of (x, y)")
     owner = shape.get("group_id")

@@ -11,6 +11,8 @@ from .._faces import MAX_POINTS, Box
 MAX_SHAPES = 1_000_000
 MAX_TOTAL_POINTS = 25_000_000
 
+_DIGITS = re.compile(r"0*([0-9]+)")
+
 Points: TypeAlias = NDArray[np.float64]
 Size: TypeAlias = tuple[int, int]
 
@@ -80,5 +82,6 @@ def box_around(points: Points | None) -> Box | None:
 
 def natural_order(name: str) -> tuple[list[str | tuple[int, str]], str]:
     """A sort key that puts 10 after 9."""
-    pieces = re.split(r"0*([0-9]+)", name)
-    return [(len(piece), piece) if index % 2 else piece for index, piece in enumerate(pieces)], name
+    pieces: list[Any] = _DIGITS.split(name)
+    pieces[1::2] = [(len(digits), digits) for digits in pieces[1::2]]
+    return pieces, name

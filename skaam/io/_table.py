@@ -4,6 +4,7 @@ import csv
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -32,6 +33,8 @@ SCALE_COLUMNS = ("scale", "pixellength", "pixelsize")
 
 SEPARATORS = ",;\t|"
 _MAX_TITLE_LINES = 50
+_RESPELLED_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,19})[.,]0+|-?[0-9]([.,][0-9]{1,20})?[eE]\+[01][0-9]")
+_NO_VALUE = re.compile("NA|N/A|n/a|#N/A|NaN|nan|NULL|null|#(DIV/0|REF|VALUE|NUM|NULL)!|#NAME[?]")
 
 Lines: TypeAlias = Callable[[], Iterator[str]]
 
@@ -111,8 +114,16 @@ def column_key(title: str) -> str:
 
 
 def text_in(cells: list[str], column: int | None) -> str | None:
-    """Return a name or label, or None for an empty or absent cell. pandas writes 7 as `7.0`, which is undone."""
+    """Return a name or label, or None for an empty or absent cell. `7.0` and `7E+00` are `7`."""
     if column is None or column >= len(cells):
         return None
     text = unguard_cell(cells[column].strip())
-    return (re.sub(r"^(-?[0-9]+)[.,]0+$", r"\1", text) if text.endswith("0") else text) or None
+    if _RESPELLED_NUMBER.fullmatch(text) and (number := Decimal(text.replace(",", "."))) == int(number):
+        return str(int(number))
+    return text or None
+
+
+def tag_in(cells: list[str], column: int | None) -> str | None:
+    """Return a label or subject, or None if the cell is empty or marks a missing value."""
+    text = text_in(cells, column)
+    return None if text is None or _NO_VALUE.fullmatch(text) else unicodedata.normalize("NFC", text)

@@ -5,7 +5,7 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,12 @@ _OPENPYXL_ERRORS = (zipfile.BadZipFile, zlib.error, SyntaxError, LookupError, Ty
 
 def sheets(path: Path) -> dict[str, Callable[[], Iterator[str]]]:
     """Give the lines of each visible sheet, by its name."""
+    status = path.stat()
+    return _read(path.absolute(), status.st_size, status.st_mtime_ns)
+
+
+@lru_cache(maxsize=1)  # a loader looks into a table for shapes and for labels, and openpyxl is slow
+def _read(path: Path, *_: int) -> dict[str, Callable[[], Iterator[str]]]:
     import openpyxl
 
     try:

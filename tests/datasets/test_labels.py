@@ -60,6 +60,8 @@ def test_labels_from_a_workbook(tmp_path):
         (BY_PERSON, {"t.csv": b"file,label\n1.jpg,\x81\x40\n"}, "Save it again as UTF-8"),
         (BY_PERSON, {"labels.json": '{"1.jpg": "happy"}'}, r"labels\.json may list"),
         (BY_PERSON, {"t.csv": "file,true_label,class_label\n" + ROWS}, "true_label or class_label"),
+        (BY_PERSON, {"t.csv": "file,label\n1.jpg,\n2.jpg,#REF!\n"}, "column label is empty"),
+        (BY_PERSON, {"labels.csv": ""}, "is empty"),
         (BY_CLASS, {"t.csv": "file,note,who\n" + ROWS}, "of which who"),
         (["1.jpg"], {"labels.csv": "1.jpg,x\n"}, r"labels\.csv lists the images"),
         (crossed("ann bob", "happy sad"), {}, r"\(ann, bob\).*\(happy, sad\)"),
@@ -70,6 +72,12 @@ def test_doubtful_classes_and_subjects_are_refused(tmp_path, images, files, mess
     with pytest.raises(ValueError, match=message):
         load_dataset(build(tmp_path, images, files))
     assert len(load_folder(tmp_path, labels=False).data) == len(images)
+
+
+def test_folders_that_are_known_to_be_people_are_not_classes(tmp_path):
+    with pytest.warns(UserWarning, match="not classes: ann, bob"):
+        faces = load_folder(build(tmp_path, BY_PERSON, {"t.csv": "file,note,subject\n" + ROWS}))
+    assert (faces.labels, faces.groups.tolist()) == (None, RIGHT[1])
 
 
 def test_a_table_of_other_facts_does_not_stop_class_folders(tmp_path):
@@ -111,7 +119,7 @@ def test_deeplabcuts_videos_are_not_classes(tmp_path):
     assert load_folder(build(tmp_path, ["labeled-data/a/1.png", "labeled-data/b/1.png"])).labels is None
 
 
-@pytest.mark.parametrize("forms", [("7", "7.0"), ("07", "7"), ("Happy", "happy"), ("Cat", "CAT")])
+@pytest.mark.parametrize("forms", [("7", "7.0"), ("12", "1.2E+01"), ("07", "7"), ("Happy", "happy"), ("Cat", "CAT")])
 def test_two_spellings_are_one_class_and_one_person(tmp_path, forms):
     rows = "".join(f"{number}.jpg,{name},{name}\n" for number, name in enumerate((*forms, "7.5", "70"), start=1))
     faces = load_folder(build(tmp_path, BY_PERSON, {"t.csv": "file,label,subject\n" + rows}))

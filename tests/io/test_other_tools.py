@@ -197,3 +197,10 @@ def test_real_sets_load_whole(data, name, shape, first):
     faces = load_folder(data / name)
     points = np.array([face.landmarks for face in faces.data])
     assert (points.shape, points[0, 0, 0], faces.labels) == (shape, first, None)
+
+
+def test_a_scale_with_a_unit_or_an_unknown_kind_of_mark_is_not_dropped(put):
+    with pytest.raises(ValueError, match=r"line 2.*0\.1 mm"):
+        read_landmarks(put("t.csv", f"scale,x0,y0,x1,y1,x2,y2\n0.1 mm,{CELLS}"))
+    with pytest.raises(ValueError, match="no shape_type 'dot'"):
+        read_landmarks(put("a.json", labelme(("a", [1, 1], None)).replace('"point"', '"dot"')))
