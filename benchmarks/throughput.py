@@ -21,7 +21,6 @@ from threadpoolctl import threadpool_limits
 
 import skaam
 from skaam._images import load_grey
-from skaam._parallel import map_faces
 from skaam.datasets import load_imm
 
 from .cases import add_folder_options, load_case
@@ -45,7 +44,7 @@ def two_cores(imm):
         fitter = kind().fit(imm.data[:120])
         one, two = (seconds(lambda n=n, f=fitter: f.set_params(n_jobs=n).predict(paths)) for n in (1, 2))
         yield judged(
-            f"{kind.__name__}, 640×480 paths, n_jobs=2 over 1 ({1000 * one / len(paths):.1f} ms)", one / two, low=1.6
+            f"{kind.__name__}, 640×480 paths, n_jobs=2 over 1 ({1000 * one / len(paths):.1f} ms)", one / two, low=1.8
         )
 
     def grid(n_jobs):
@@ -93,18 +92,8 @@ def cluster(imm):
     alone = seconds(partial(fitter.predict, paths), 1)
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**options) as workers, Client(workers), joblib.parallel_config(backend="dask", n_jobs=-1):
-        yield (
-            "Two Dask workers over one thread, 2,400 paths",
-            None,
-            alone / seconds(partial(fitter.predict, paths)),
-            None,
-        )
-        yield (
-            "Dask, ms a task of 64 empty items",
-            None,
-            10 * seconds(partial(map_faces, abs, range(6400), n_jobs=None)),
-            None,
-        )
+        together = seconds(partial(fitter.predict, paths))
+    yield judged("Two Dask workers over one thread, 2,400 paths", alone / together, low=1.7)
 
 
 def main():
