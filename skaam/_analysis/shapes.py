@@ -41,7 +41,7 @@ class ShapeTable:
     def __str__(self) -> str:
         shown = self.variance_ratios[:_N_COMPONENTS_PRINTED]
         rows = [[f"pc{n + 1}", f"{shown[n]:.1%}", f"{total:.1%}"] for n, total in enumerate(shown.cumsum())]
-        extent = f"{len(self.specimens):,} specimens with {np.shape(self.specimens[0].landmarks)[0]} points"
+        extent = f"{len(self.specimens):,} specimens with {len(np.asarray(self.specimens[0].landmarks))} points"
         return f"{extent}\n\n{aligned([['Component', 'Variance', 'Cumulative'], *rows])}"
 
 

@@ -82,7 +82,7 @@ def select_classes(dataset: Bunch, names: Sequence[str]) -> Bunch:
     """Keep the faces of some classes, or the columns of some action units."""
     known = list(dataset.target_names or ())
     numbers = match_names(names, known)
-    for missing in np.flatnonzero(numbers < 0):
+    for missing in np.flatnonzero(numbers < 0).tolist():
         listed = ", ".join(known) or "none"
         raise ValueError(f"The data has no class {names[missing]!r}. Its classes are: {listed}.")
     kept = np.unique(numbers)

@@ -46,11 +46,10 @@ def input_faults(fitter: Any, faces: Mapping[int, Face], workers: Workers) -> di
             "Use the ready model: --fitter ready, or load_pretrained('landmarks')."
         )
     read = {row: face for row, face in annotated.items() if face.image is not None or not is_given}
-    causes = dict(zip(read, workers.map(_image_fault, list(read.values()), "Checking"), strict=True))
-    causes |= {row: "it has no landmarks" for row in faces if is_given and row not in annotated}
-    causes = {row: cause for row, cause in causes.items() if cause}
+    checked = zip(read, workers.map(_image_fault, list(read.values()), "Checking"), strict=True)
+    causes = {row: cause for row, cause in checked if cause}
     if is_given:
-        return causes
+        return causes | dict.fromkeys(faces.keys() - annotated.keys(), "it has no landmarks")
     return causes | _annotation_faults({row: annotated[row] for row in annotated if row not in causes}, fitter, workers)
 
 
@@ -86,7 +85,7 @@ def search_faults(rest: Any, found: Mapping[int, Any]) -> dict[int, str]:
 def _neutral_fault(face: FittedFace, floor: float) -> str | None:
     if face.neutral and np.array_equal(face.neutral.landmarks, face.landmarks, equal_nan=True):
         return "it is its own neutral face, so a change of zero would give its class away"
-    hopeless = face.neutral and not_found_cause(face.neutral, floor)
+    hopeless = not_found_cause(face.neutral, floor) if face.neutral else None
     return neutral_fault(face) or (hopeless and f"in its neutral, {hopeless}")
 
 

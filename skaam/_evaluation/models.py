@@ -36,7 +36,8 @@ def is_search(model: Any) -> bool:
 def split_model(model: Any) -> tuple[Any, Any]:
     """Give the fitter and the rest, with `None` for a part that the model lacks. Both are the model's own objects."""
     if is_frozen(model):
-        return tuple(part if part is None else FrozenEstimator(part) for part in split_model(thawed(model)))
+        fitter, rest = (part if part is None else FrozenEstimator(part) for part in split_model(thawed(model)))
+        return fitter, rest
     if is_search(model):
         return split_model(model.estimator)
     if isinstance(model, (Fitter, GivenLandmarks)):

@@ -99,7 +99,8 @@ def _subjects(result: Evaluation) -> Figure:
 
 def _confusion(result: ClassEvaluation) -> Figure:
     counts, names = result.confusion, [printable(str(name)) for name in result.classes]
-    figure, ax = _axes(*[1.8 + 0.42 * len(names)] * 2, grid=False)
+    side = 1.8 + 0.42 * len(names)
+    figure, ax = _axes(side, side, grid=False)
     shares, places = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), np.arange(len(names))
     ax.pcolormesh(places, places, np.sqrt(shares), cmap="Blues", vmin=0, vmax=1.1)
     for row, column in np.argwhere(counts):
@@ -213,7 +214,7 @@ def _panels(count: int, side: float, per_row: int) -> tuple[Figure, list[Axes]]:
     return figure, [figure.add_subplot(n_rows, n_columns, place + 1) for place in range(count)]
 
 
-def _legend(ax: Axes, names: list[str], place: str = "lower right") -> None:
+def _legend(ax: Axes, names: list[str], place: Any = "lower right") -> None:
     if len(names) > 1:
         ax.legend(ax.lines[: len(names)], [printable(name) for name in names], loc=place)
 

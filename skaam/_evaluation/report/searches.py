@@ -7,6 +7,7 @@ import numpy as np
 from ..._core.jit import Floats
 from ..._fitters.base import Fitter
 from ...metrics import landmark_error
+from ..folds import Trial
 from ..models import split_model, thawed
 from ..results.base import Evaluation
 
@@ -18,7 +19,7 @@ class Searches(NamedTuple):
 
 def searches_of(result: Evaluation) -> dict[str, Searches]:
     """Give an entry for each fitter that searches, under the name of the first model that has it."""
-    firsts = {}
+    firsts: dict[int, Trial] = {}
     for trial in result.trials:
         if isinstance(fitter := thawed(split_model(trial.model)[0]), Fitter):
             firsts.setdefault(id(fitter), trial)
