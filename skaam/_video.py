@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,7 @@ _UNTIMED_MILLISECONDS = 100  # what browsers give a frame of an animation that s
 _WITH_LUMA_PLANE = frozenset({f"yuv{j}{n}p" for j in ("", "j") for n in (411, 420, 422, 440, 444)} | {"nv12", "nv21"})
 _TRANSPORT_PACKET_BYTES = (188, 192, 204)
 _NEARLY_SQUARE = 0.01  # scaling a video to even sides leaves its pixels this far from square
+_ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")  # the file's size is 24 bytes after this ID
 _TICK = Fraction(1, 60_000)  # of written times: exact for the usual rates, 29.97 included
 
 
@@ -60,11 +61,6 @@ def read_video(path: PathLike, n_threads: int = 1) -> Iterator[Frame]:
         raise ValueError(f"{path} cannot be read as a video{where} ({cause}).") from error
     if not n_frames:
         raise ValueError(f"{path} holds no video frames.")
-
-
-def read_frames(path: PathLike) -> Iterator[Pixels]:
-    """Yield the frames of `read_video` as RGB arrays."""
-    return (frame.rgb() for frame in read_video(path))
 
 
 def _import_av(path: PathLike) -> Any:
@@ -103,6 +99,8 @@ def _frames(path: PathLike, n_threads: int) -> Iterator[Frame]:
                 if abs(aspect - 1) > _NEARLY_SQUARE:  # as in DV and AVCHD, whose faces are stored too narrow or wide
                     frame = frame.reformat(width=2 * round(frame.width * aspect / 2))
                 yield Frame(time, partial(_grey, frame, matrix), partial(_rgb, frame, matrix))
+            if container.format.name == "asf":
+                _check_asf_size(file, container.size)
     except av.FFmpegError as error:
         raise ValueError(error.strerror or error) from error
 
@@ -136,10 +134,18 @@ def _decoded(av: Any, container: Any, stream: Any) -> Iterator[Any]:
         raise ValueError(fault)
 
 
+def _check_asf_size(file: BinaryIO, size: int) -> None:
+    """FFmpeg hides the stated length of a WMV file that is too short for it."""
+    file.seek(0)
+    _, _, properties = file.read(65_536).partition(_ASF_FILE_PROPERTIES)
+    if int.from_bytes(properties[24:32], "little") > size:
+        raise ValueError("the file is cut short")
+
+
 def _promised_seconds(container: Any, stream: Any, n_packets: int) -> float:
     """Return the length in the file's header, or 0 if it has none or every frame that it lists has come."""
     kind = container.format.name.split(",")[0]
-    if kind not in ("avi", "mov", "matroska", "flv", "asf") or 0 < stream.frames <= n_packets:
+    if kind not in ("avi", "mov", "matroska", "flv") or 0 < stream.frames <= n_packets:
         return 0.0
     # FFmpeg shortens the duration of an AVI file to suit its size, but keeps the count of frames.
     return float(stream.frames * stream.time_base) if kind == "avi" else (container.duration or 0) / 1e6

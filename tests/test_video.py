@@ -8,9 +8,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from skaam._video import is_video, read_frames, read_video, video_writer
+from skaam._video import is_video, read_video, video_writer
 
 FRAMES = np.random.default_rng(0).integers(0, 256, (5, 32, 48, 3), dtype=np.uint8)
+
+
+def read_frames(path):
+    return (frame.rgb() for frame in read_video(path))
 
 
 def write_video(path, frames, rotation=0, hflip=False):
@@ -93,7 +97,15 @@ def film(path, codec, n_frames=40, sound=0, **options):
 
 @pytest.mark.parametrize(
     ("suffix", "codec"),
-    [(".mp4", "h264"), (".mkv", "h264"), (".avi", "h264"), (".avi", "mpeg4"), (".m2ts", "h264"), (".3gp", "h263")],
+    [
+        (".mp4", "h264"),
+        (".mkv", "h264"),
+        (".avi", "h264"),
+        (".avi", "mpeg4"),
+        (".m2ts", "h264"),
+        (".3gp", "h263"),
+        (".wmv", "wmv2"),
+    ],
 )
 def test_a_whole_file_has_even_times_and_half_a_file_is_reported_after_its_frames(tmp_path, suffix, codec):
     path = film(tmp_path / f"clip{suffix}", codec, movflags="faststart")
