@@ -87,12 +87,21 @@ def large_photo(imm, folder):
     return judged(f"A 12-megapixel JPEG to points ({1000 * ours:.0f} ms) over decoding it", ours / decoding, high=1.2)
 
 
-def cluster(imm):
-    fitter, paths = skaam.load_pretrained("landmarks"), [face.image for face in imm.data] * 10
-    alone = seconds(partial(fitter.predict, paths), 1)
+def cluster(imm, folder):
+    fitter = skaam.load_pretrained("landmarks")
+
+    def timed():
+        """Give each photo new names, so that no process has its pixels in skaam's cache."""
+        links = Path(tempfile.mkdtemp(dir=folder))
+        paths = [links / f"{number}.jpg" for number in range(10 * len(imm.data))]
+        for path, face in zip(paths, imm.data * 10, strict=True):
+            path.symlink_to(Path(face.image).resolve())
+        return seconds(partial(fitter.predict, paths), 1)
+
+    alone = min(timed() for _ in range(3))
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**options) as workers, Client(workers), joblib.parallel_config(backend="dask", n_jobs=-1):
-        together = seconds(partial(fitter.predict, paths))
+        together = min(timed() for _ in range(3))
     yield judged("Two Dask workers over one thread, 2,400 paths", alone / together, low=1.7)
 
 
@@ -107,7 +116,7 @@ def main():
         yield alignment(lfpw, folder, options.environments / "menpo/bin/python")
         yield warping(lfpw)
         yield large_photo(imm, folder)
-        yield from cluster(imm)
+        yield from cluster(imm, folder)
 
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         print_table(["What", "Target", "Figure", ""], rows(Path(folder)))
