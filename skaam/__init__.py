@@ -53,7 +53,7 @@ if TYPE_CHECKING:
     from ._fitters.aam.fitter import AAMFitter as AAMFitter
     from ._fitters.asm.fitter import ASMFitter as ASMFitter
     from ._fitters.base import Fitter as Fitter
-    from ._fitters.cascade import CascadeFitter as CascadeFitter
+    from ._fitters.cascade.fitter import CascadeFitter as CascadeFitter
     from ._fitters.daam.fitter import DAAMFitter as DAAMFitter
     from ._fitters.frozen import FrozenFitter as FrozenFitter
     from ._fitters.given import GivenLandmarks as GivenLandmarks

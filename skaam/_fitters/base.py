@@ -1,5 +1,6 @@
 """The base of all fitters: scikit-learn's interface around a subclass's training and search."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -28,6 +29,7 @@ from .._locate.selection import Fit
 from .._locate.start import StartSettings, learn_start
 from .._locate.tracking import track
 from .._locate.training import TrainingSet, load_training_set
+from .._locate.uncertainty import Uncertainty, UncertaintySettings, learn_uncertainty
 from .._parallel import map_faces, single_threaded_blas
 from ..metrics import landmark_error
 from .memory import fit_or_recall, remembered_searches
@@ -79,8 +81,13 @@ class Fitter(RecordStep, ABC):
     (3, 68, 2)
     """
 
+    uncertainty_: Uncertainty | None
+    held_out_error_: float | None
+    held_out_pixels_: float | None
+
     start_settings: ClassVar[StartSettings] = StartSettings()
     confidence_settings: ClassVar[ConfidenceSettings] = ConfidenceSettings()
+    uncertainty_settings: ClassVar[UncertaintySettings] = UncertaintySettings()
 
     def __init__(
         self,
@@ -118,6 +125,7 @@ class Fitter(RecordStep, ABC):
         """Learn all that `search` needs, and store it in attributes that end in an underscore.
 
         Store the values of parameters that the search uses too, so that `set_params` cannot upset a trained model.
+        `fit` calls this twice: first on a shallow copy, with most of the images, to measure the errors on the others.
 
         Parameters
         ----------
@@ -241,19 +249,47 @@ class Fitter(RecordStep, ABC):
         faces = as_faces(X)
         with single_threaded_blas():
             dropped = rows_to_drop(faces, self.on_bad_annotation, self.n_jobs)
+            resolution = self._finest_resolution(sum(face.landmarks is not None for face in faces))
             training = load_training_set(
-                faces, self.resolution, rng, self.n_jobs, self.verbose, scheme=self.scheme, dropped=dropped
+                faces, resolution, rng, self.n_jobs, self.verbose, scheme=self.scheme, dropped=dropped
             )
             placement, box_errors = learn_placement(
                 training, training.true_poses(training.shapes[: len(training.faces)]), self.detector
             )
             self.__dict__.pop("confidence_", None)  # an interrupted refit must not pass for a model
             self.mean_shape_, self.scheme_, self.placement_ = training.reference, training.scheme, placement
-            self.resolution_, self.dropped_ = float(self.resolution), dropped
+            self.resolution_, self.dropped_ = float(resolution), dropped
             self.start_ = learn_start(training, box_errors, self.start_settings)
+            self._measure_errors(training)
             self.train(training)
             self.confidence_ = learn_confidence(training, self.start_, self._checked_search, self.confidence_settings)
         return self
+
+    def _finest_resolution(self, n_faces: int) -> float:
+        """Give the detail to keep of the training images. `_rehearse` may choose a `resolution_` up to this."""
+        return self.resolution
+
+    def _measure_errors(self, training: TrainingSet) -> None:
+        """Learn the uncertainty from a rehearsal: a quick training on most subjects, and a search of the others."""
+        settings = self.uncertainty_settings
+        parts = training.split(settings.held_out, settings.most_held_out)
+        if parts is None:
+            self.resolution_ = float(self.resolution)
+            self.uncertainty_ = self.held_out_error_ = self.held_out_pixels_ = None
+            return
+        seen, unseen = parts
+        found = self._rehearse(
+            replace(seen, effort=settings.effort), unseen, unseen.draw_starts(np.arange(len(unseen)))
+        )
+        self.uncertainty_ = learn_uncertainty(seen, unseen, found, self.resolution_, settings)
+        self.held_out_error_ = settings.improvement * unseen.error(found)
+        self.held_out_pixels_ = settings.improvement * unseen.error(found, in_pixels=True)
+
+    def _rehearse(self, seen: TrainingSet, unseen: TrainingSet, starts: Floats) -> Floats:
+        """Train a copy on `seen`, and give what it finds in `unseen`."""
+        twin = copy.copy(self)
+        twin.train(seen)
+        return unseen.search(twin._checked_search, starts)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "confidence_")
@@ -442,7 +478,7 @@ class Fitter(RecordStep, ABC):
     def _migrate(self, state: dict[str, Any], version: int) -> None:
         if version < 2 and "confidence_" in state:
             convert_networks(state)
-            state["dropped_"] = []
+            state.update(dropped_=[], uncertainty_=None, held_out_error_=None, held_out_pixels_=None)
         if version < 2 and "scheme_" in state:
             old = state["scheme_"]
             state["scheme_"] = {
@@ -465,6 +501,7 @@ def locator_of(fitter: Fitter, search: _TracedSearch | None = None) -> Locator:
         placement=fitter.placement_,
         start_model=fitter.start_,
         confidence_model=fitter.confidence_,
+        uncertainty_model=fitter.uncertainty_,
         search=search or fitter._untraced_search,
         make_follower=fitter.make_follower,
     )

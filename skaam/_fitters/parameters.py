@@ -44,7 +44,12 @@ _ATTRIBUTES = """mean_shape_ : array of shape (k, 2)
     start_ : dict
         The model that aligns the mean shape to the object before the search.
     confidence_ : dict
-        The model that tells good fits from failed ones."""
+        The model that tells good fits from failed ones.
+    uncertainty_ : dict or None
+        The model of each point's expected error. It is `None` after training on fewer than four faces.
+    held_out_error_, held_out_pixels_ : float or None
+        The mean error to expect on new images, normalised as in `score` and in pixels. It is estimated from a quick
+        training that held out a quarter of the subjects."""
 
 
 def with_shared_docs(cls: _Class) -> _Class:

@@ -10,7 +10,7 @@ class Entry(NamedTuple):
 
 
 FITTERS = {
-    "cascade": Entry("CascadeFitter", "_fitters.cascade"),
+    "cascade": Entry("CascadeFitter", "_fitters.cascade.fitter"),
     "asm": Entry("ASMFitter", "_fitters.asm.fitter"),
     "aam": Entry("AAMFitter", "_fitters.aam.fitter"),
     "daam": Entry("DAAMFitter", "_fitters.daam.fitter"),

@@ -19,6 +19,7 @@ from .placement import Detector, Placement, box_around, detection, find_candidat
 from .selection import Fit, distinct_fits, main_fit
 from .start import Start, find_start
 from .training import REACH
+from .uncertainty import Uncertainty, uncertainty_of
 
 _SLACK = 0.25  # object sizes that the start may move before the crop is taken again
 _SMALL = 0.2  # of the image's shorter side: it has room for so many smaller faces that false ones are common
@@ -58,6 +59,7 @@ class Locator:
     placement: Placement
     start_model: Start
     confidence_model: Confidence
+    uncertainty_model: Uncertainty | None
     search: Callable[[Pyramid, Floats], tuple[Floats, Any]]  # gives the points and the trace
     make_follower: Callable[[], Follower]
 
@@ -139,7 +141,9 @@ class Locator:
         """Make the user's record of a search. `points` take the place of the fit's own, as a tracker's do."""
         if isinstance(fit, Failure):
             return found_in(face, np.full(self.mean_shape.shape, np.nan), 0.0, failure=fit.reason, scheme=self.scheme)
-        return found_in(face, fit.points if points is None else points, fit.confidence, scheme=self.scheme)
+        model, shown = self.uncertainty_model, fit.points if points is None else points
+        errors = model and uncertainty_of(model, self.mean_shape, fit.pyramid, fit.points, fit.confidence)
+        return found_in(face, shown, fit.confidence, scheme=self.scheme, uncertainty=errors)
 
     @property
     def _source(self) -> str:

@@ -1,12 +1,13 @@
 """The training set as fitters see it: small crops, complete shapes and mirrored copies."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from .._cache import remembered_grey
+from .._core.geometry.errors import mean_distances, object_sizes
 from .._core.geometry.pdm import complete_shapes, reference_shape
 from .._core.geometry.procrustes import Pose, apply_pose, as_complex, as_points, find_pose, turned
 from .._core.geometry.schemes import Scheme, mirror_order, scheme_of
@@ -25,6 +26,7 @@ REACH = 1.05
 START_NOISE = (0.015, 0.025, 0.03)
 """How far off the start is on new photos, as standard deviations of shift, log size and angle."""
 
+_LEAST_SHARE = 0.6  # of a training's fewest samples, which even a low effort takes
 _MIRROR = np.diag([-1.0, 1.0])
 
 
@@ -54,7 +56,46 @@ class TrainingSet:
 
     def sample_count(self, per_view: float, limits: tuple[int, int]) -> int:
         """Give the number of samples to learn from: `per_view` for each view, within `limits`, times the effort."""
-        return int(np.clip(per_view * len(self), *limits) * self.effort)
+        count = np.clip(per_view * len(self), *limits)
+        return int(max(count * self.effort, min(count, _LEAST_SHARE * limits[0])))
+
+    def split(self, one_in: int, most: int) -> "tuple[TrainingSet, TrainingSet] | None":
+        """Hold out one subject in `one_in`, or fewer if that gives over `most` faces. Give the rest, and those.
+
+        With fewer subjects than that it holds out single faces, and with fewer faces it gives `None`.
+        """
+        n_faces = len(self.faces)
+        groups = self.subjects[:n_faces] if len(set(self.subjects)) >= one_in else np.arange(n_faces)
+        if n_faces < one_in:
+            return None
+        numbers = self.rng.permutation(np.unique(groups))
+        is_held = np.isin(groups, numbers[:: max(one_in, n_faces // most)])
+        for annotated in self.known[:n_faces].T:  # the rest must show every point
+            is_held[annotated.argmax()] &= annotated[~is_held].any()
+        if not is_held.any() or (~is_held).sum() < 2:
+            return None
+        return self._subset(~is_held), self._subset(is_held)
+
+    def _subset(self, is_kept: np.ndarray) -> "TrainingSet":
+        rows, views = np.flatnonzero(is_kept), np.flatnonzero(np.resize(is_kept, len(self)))
+        return replace(
+            self,
+            faces=[self.faces[row] for row in rows],
+            image_sizes=[self.image_sizes[row] for row in rows],
+            pyramids=[self.pyramids[view] for view in views],
+            shapes=self.shapes[views],
+            known=self.known[views],
+            subjects=self.subjects[views],
+        )
+
+    def search(self, search: Callable[[Pyramid, Floats], Floats], starts: Floats) -> Floats:
+        """Search every view from its start."""
+        return np.array(self.map(lambda view: search(self.pyramids[view], starts[view]), range(len(self)), "Searching"))
+
+    def error(self, found: Floats, *, in_pixels: bool = False) -> float:
+        """Give the views' mean error at their annotated points, normalised as the scheme says."""
+        distances = mean_distances(np.where(self.known[..., None], self.shapes, np.nan), found)
+        return float(np.mean(distances if in_pixels else distances / object_sizes(self.shapes, self.scheme.normalizer)))
 
     def draw_views(self, count: int) -> Ints:
         """Draw `count` views, each about equally often, in rising order."""

@@ -162,7 +162,7 @@ def test_the_asm_stops_at_convergence(drawn):
 def test_a_trained_fitter_reads_no_settings(name, trained, drawn, monkeypatch):
     fitter, test = trained(name), drawn[1][:2]
     expected = fitter.predict(test)
-    for record in ("settings", "start_settings", "confidence_settings"):
+    for record in ("settings", "start_settings", "confidence_settings", "uncertainty_settings"):
         monkeypatch.setattr(type(fitter), record, None)
     assert_array_equal([face.landmarks for face in fitter.transform(test)], expected)
     assert all(face.confidence > 0.5 for face in fitter.track([test[0]] * 3))
@@ -176,4 +176,4 @@ def test_with_memory_a_grid_over_later_steps_trains_the_fitter_once_a_fold(drawn
         pipe, {"shapepca__f_v": [0.9, 0.98], "svc__C": [1, 10]}, cv=2, refit=False, error_score="raise"
     )
     search.fit(with_few_points(drawn[0][:14]), [*range(7)] * 2)
-    assert len(fits) == 2
+    assert len(fits) == 2 * 2  # each fit has a rehearsal

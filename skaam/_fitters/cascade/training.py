@@ -1,0 +1,97 @@
+"""Training a cascade, one stage after another."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, repeat
+
+import numpy as np
+
+from ..._core.geometry.procrustes import as_complex, as_points
+from ..._core.geometry.schemes import spread_points
+from ..._core.image.sampling import distorted
+from ..._core.jit import Ints
+from ..._core.learning import network_training
+from ..._core.learning.losses import distance_loss
+from ..._core.learning.network import Network, apply_to_compact, compact
+from ..._locate.training import TrainingSet
+from .settings import CascadeSettings, Plan
+from .stages import DESCRIPTOR_LENGTH, Frame, Stage, stage_inputs
+
+_FEWEST_SAMPLES = 100  # however low the effort
+
+
+def learn_levels(
+    training: TrainingSet, plans: Sequence[Plan], settings: CascadeSettings, effort: float
+) -> Iterator[Frame]:
+    """Learn the levels from coarse to fine. The caller can stop after any."""
+    count = training.sample_count(settings.samples_per_view, settings.sample_limits) * effort
+    samples = _Samples(training, settings, max(int(count), _FEWEST_SAMPLES))
+    floors, start_error = chain(settings.error_floors, repeat(settings.error_floors[-1])), samples.mean_error()
+    for plan in plans:
+        everywhere = np.arange(len(training.reference))
+        inner = np.setdiff1d(everywhere, training.scheme.jaw)
+        candidates = everywhere if plan.with_jaw or not len(inner) else inner
+        points = candidates[spread_points(training.reference[candidates], plan.most_points)]
+        level = Frame(size=float(plan.size), points=points, stages=[])
+        for spacing in plan.spacings:
+            level["stages"].append(Stage(spacing=float(spacing), network=samples.learn_stage(plan, points, spacing)))
+            samples.renew_errors(next(floors) * start_error)
+        yield level
+
+
+class _Samples:
+    """Stretched views of the training faces, each with the points that the cascade has reached so far."""
+
+    def __init__(self, training: TrainingSet, settings: CascadeSettings, count: int) -> None:
+        self.training, self.settings, rng = training, settings, training.rng
+        views = training.draw_views(count)
+        stretches = np.eye(2) + rng.standard_normal((count, 2, 2)) * [settings.stretch, settings.stretch[::-1]]
+        self.pyramids = [distorted(training.pyramids[v], stretch) for v, stretch in zip(views, stretches, strict=True)]
+        self.truth, self.known = training.shapes[views] @ stretches.transpose(0, 2, 1), training.known[views]
+        badness = rng.lognormal(0, settings.start_noise_tail, count)
+        self.points = training.jitter(training.perfect_starts(self.truth), *np.outer(settings.start_noise, badness))
+
+    def _scales(self) -> np.ndarray:
+        return self.training.scales(self.points)[:, None]
+
+    def _errors(self) -> np.ndarray:
+        return as_complex(self.points - self.truth) / self._scales()
+
+    def mean_error(self) -> float:
+        return float(np.abs(self._errors()).mean())
+
+    def learn_stage(self, plan: Plan, chosen: Ints, spacing: float) -> Network:
+        reference, count = self.training.reference, len(self.points)
+        descriptors = np.empty((count, len(chosen), DESCRIPTOR_LENGTH), np.int8)
+        deviations = np.empty((count, reference.size), np.float32)
+
+        def describe(row: int) -> None:
+            found, deviations[row] = stage_inputs(
+                self.pyramids[row], reference, self.points[row], chosen, plan.size, spacing
+            )
+            descriptors[row] = compact(found)
+
+        self.training.map(describe, range(count), "Learning a stage")
+        settings, wanted = self.settings, as_points(-self._errors())
+        if len(self.training) < settings.views_for_shape_input:
+            deviations[:] = 0  # their weights then stay 0
+        spread = float(wanted.std() + 1e-9)
+        batch_size = int(np.clip(count * settings.n_epochs / settings.n_steps, *settings.batch_limits))
+        network = network_training.train_network(
+            descriptors,
+            distance_loss(wanted / spread, self.known, settings.smoothing),
+            network_training.Plan(settings.n_units, settings.n_epochs, settings.dropout, batch_size=batch_size),
+            self.training.rng,
+            extra=deviations,
+            unit=spread,
+        )
+        moves = apply_to_compact(network, descriptors, deviations).reshape(wanted.shape)
+        self.points = self.points + as_points(as_complex(moves.astype(float)) * self._scales())
+        return network
+
+    def renew_errors(self, least: float) -> None:
+        """Give the next stage errors such as new faces have: a stage fits its own training faces too well."""
+        rng, errors = self.training.rng, self._errors()
+        swapped = np.interp(self.settings.few_views / len(self.training), (0, 1), self.settings.swapped_shares)
+        errors = np.where(rng.random((len(errors), 1)) < swapped, rng.permutation(errors), errors)
+        errors *= max(1.0, least / (np.abs(errors).mean() + 1e-12))
+        self.points = self.truth + as_points(errors * self._scales())
