@@ -66,12 +66,14 @@ def ckplus(tmp_path_factory):
     root, faces = tmp_path_factory.mktemp("ck"), make_faces(3)
     for peak, target in zip(faces.data, faces.target, strict=True):
         place = Path(f"S{peak.subject:03}", f"{target:03}")
-        for folder in ("images", "Landmarks", "Emotion"):
+        for folder in ("images", "Landmarks", "Emotion", "FACS"):
             (root / folder / place).mkdir(parents=True)
         for frame, face in enumerate([peak.neutral, peak], 1):
             stem = place / "_".join([*place.parts, f"{frame:08}"])
             Image.fromarray(face.image).save(root / "images" / f"{stem}.png")
             np.savetxt(root / "Landmarks" / f"{stem}_landmarks.txt", face.landmarks)
         (root / "Emotion" / f"{stem}_emotion.txt").write_text(f"   {target + 1:.7e}\n")
+        units = {4: [12, 25], 6: [1, 25]}.get(target, [4])
+        np.savetxt(root / "FACS" / f"{stem}_facs.txt", [[unit, 0] for unit in units])
     os.truncate(root / "images" / f"{stem}.png", 500)
     return root

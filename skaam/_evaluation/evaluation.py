@@ -13,12 +13,12 @@ from .._parallel import Workers
 from .data import as_dataset
 from .faults import list_faults
 from .folds import Trial, run_trials
-from .models import is_frozen, is_search, name_model, split_model, thawed
+from .models import is_frozen, is_search, name_model, split_model, thawed, unit_names
 from .recipe import Recipe
 from .results.classes import ClassEvaluation
 from .results.landmarks import LandmarkEvaluation
 from .results.units import UnitEvaluation
-from .study import Study, for_trained_classes, plan_scoring, plan_study
+from .study import Study, for_trained_classes, for_trained_units, plan_scoring, plan_study
 
 
 @public
@@ -127,8 +127,12 @@ def _plan(models: list[Any], data: Bunch, test: Bunch | None, cv: Any) -> Study:
             "Use one folder a class, or a CSV file of file, label and subject."
         )
     study = plan_scoring(tested) if are_trained else plan_study(data, None if test is None else tested, cv)
-    if study.target is not None and study.target.ndim == 1:
-        for model in filter(is_frozen, models):
+    for model in filter(is_frozen, models) if study.target is not None else ():
+        if units := unit_names(model):
+            if np.ndim(study.target) == 1:
+                raise ValueError("The model gives action units, but the data has classes. Load its action units.")
+            study = for_trained_units(study, units)
+        elif np.ndim(study.target) == 1:
             study = for_trained_classes(study, np.asarray(model.classes_).tolist())
     return study
 

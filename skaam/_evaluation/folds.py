@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 from joblib import parallel_config
 from sklearn import clone
-from sklearn.pipeline import Pipeline
 
 from .._core.jit import Floats, Ints
 from .._faces import Face, FittedFace
 from .._parallel import Workers
+from .answers import answers_of, labels_of
 from .faults import check_classes_left, input_faults, list_faults, search_faults
 from .models import (
     fit_by_subject,
@@ -173,7 +173,7 @@ class _Job:
         usable = {row: face for row, face in tested.items() if row not in fold.causes}
         if target is not None and usable:
             with on_this_machine(workers):
-                fold.predicted, fold.scores = _answers(thawed(rest), usable, self.study)
+                fold.predicted, fold.scores = answers_of(thawed(rest), usable, self.study)
             fold.example = thawed(rest)
         return fold
 
@@ -191,44 +191,3 @@ class _Job:
 
     def _faces_at(self, rows: Ints) -> dict[int, Face]:
         return {row: self.faces[row] for row in rows.tolist() if row in self.faces}
-
-
-def labels_of(target: np.ndarray, classes: list[Any]) -> np.ndarray:
-    """Give what a model learns from: the classes' names, or the table of action units. One unit is two classes."""
-    if target.ndim == 1:
-        return np.array(classes)[target]
-    return target[:, 0] if target.shape[1] == 1 else target
-
-
-def _answers(model: Any, faces: Mapping[int, Any], study: Study) -> tuple[dict[int, Any], dict[int, Floats]]:
-    """Give the faces' predictions and scores, in the study's order of classes."""
-    assert study.target is not None
-    X = list(faces.values())
-    if isinstance(model, Pipeline) and len(model) > 1 and hasattr(features := model[:-1], "transform"):
-        X, model = features.transform(X), model[-1]  # once, for both the classes and the scores
-    predicted = np.asarray(model.predict(X))
-    method = next((name for name in ("decision_function", "predict_proba") if hasattr(model, name)), None)
-    scores = method and getattr(model, method)(X)
-    if study.target.ndim == 2:
-        predicted = predicted.reshape(len(faces), -1)
-        if predicted.shape[1:] != study.target.shape[1:]:
-            raise ValueError(f"The data has {study.target.shape[1]} action units, but the model gives other answers.")
-        if isinstance(scores, list):  # a table for each unit, with one column if the unit never varied
-            scores = np.transpose([table[:, 1:].sum(axis=1) for table in scores])
-        scores = predicted if scores is None else np.reshape(scores, (len(faces), -1))[:, -predicted.shape[1] :]
-    else:
-        names = np.asarray(model.classes_).tolist()
-        numbers = study.numbers_of(names)
-        predicted = numbers[[names.index(name) for name in predicted.tolist()]]
-        scores = scores if scores is None else _by_class(np.asarray(scores), numbers, len(study.classes))
-    by_row = dict(zip(faces, predicted, strict=True))
-    return by_row, {} if scores is None else dict(zip(faces, np.asarray(scores, float), strict=True))
-
-
-def _by_class(scores: Floats, numbers: Ints, n_classes: int) -> Floats | None:
-    scores = np.c_[-scores, scores] if scores.ndim == 1 else scores
-    if scores.shape[1] != len(numbers):  # one for each pair of classes
-        return None
-    table = np.full((len(scores), n_classes), -np.inf)  # a fold may lack a class
-    table[:, numbers] = scores
-    return table

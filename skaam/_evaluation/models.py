@@ -107,6 +107,11 @@ def last_step(model: Any) -> Any:
     return last_step(model[-1]) if isinstance(model, Pipeline) else model
 
 
+def unit_names(model: Any) -> list[str] | None:
+    """Give the names that `skaam train` has left on a model of action units."""
+    return getattr(last_step(thawed(model)), "unit_names_", None)
+
+
 def uncalibrated_clone(model: Any) -> Any:
     """Clone a model without the calibration of its last step, which changes no class and no score."""
     model = clone(model)

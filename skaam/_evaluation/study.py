@@ -98,6 +98,15 @@ def for_trained_classes(study: Study, names: Sequence[Any]) -> Study:
     return _testing_only(replace(study, classes=study.classes + others), numbers, "the model")
 
 
+def for_trained_units(study: Study, names: Sequence[Any]) -> Study:
+    """Keep the action units that a trained model knows."""
+    assert study.target is not None
+    numbers = match_names(names, study.classes)
+    _check_some_match(numbers, names, "The model", study.classes)
+    shared = np.sort(numbers[numbers >= 0])
+    return replace(study, target=study.target[:, shared], classes=[study.classes[number] for number in shared])
+
+
 def _whole(data: Bunch, splits: list[Split], protocol: str) -> Study:
     return Study(data.data, data.target, data.target_names or [], data.groups, splits, protocol, [])
 

@@ -12,9 +12,10 @@ from .._cache import bypassed
 from .._files import PathLike, whole_file
 from .._fitters.base import Fitter
 from .._parallel import Workers
+from .answers import labels_of
 from .data import as_dataset, part_of
 from .faults import Fault, check_classes_left, input_faults, list_faults, search_faults
-from .folds import labels_of, on_this_machine, search, without_unused_neutrals
+from .folds import on_this_machine, search, without_unused_neutrals
 from .models import fit_by_subject, learns, set_threads, split_model, thawed
 from .recipe import Recipe
 

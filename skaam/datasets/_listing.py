@@ -1,6 +1,7 @@
 """List a folder's files, without the litter of operating systems."""
 
 import os
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -16,6 +17,8 @@ UNREADABLE_IMAGES = frozenset(
 )
 DRAWING_ENDING = ".skaam.jpg"
 _HEAD_BYTES = 65_536
+# What `evaluate --predictions` and `shapes` write names a set's images, but holds neither its labels nor its points.
+_DERIVED_TABLE = re.compile(r".*(?:model\W+face\W+subject\W+fold|missing_points\W+centroid_size\W+procrustes_distance)")
 
 
 def list_images(folder: PathLike, *, recursive: bool = True) -> list[Path]:
@@ -60,7 +63,8 @@ def list_files(folder: PathLike, *, recursive: bool = True) -> list[Path]:
     for path, error in walk(os.fspath(folder), recursive):
         if error:
             raise error
-        paths.append(Path(path))
+        if not (path.lower().endswith(".csv") and _DERIVED_TABLE.match(head_of(Path(path)))):
+            paths.append(Path(path))
     return paths
 
 

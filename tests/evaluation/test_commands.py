@@ -1,4 +1,5 @@
 import pickle
+import re
 from pathlib import Path
 
 import joblib
@@ -112,3 +113,27 @@ def test_corrected_points_train_a_fitter_and_the_user_decides_on_the_offenders(f
     assert "trained on 12 faces" in out
     assert "trained on 14 faces" in run(*command, "--on-bad-annotation", "keep")[1]
     assert "would be overwritten" in run("train", *data, "-o", "corrected.csv")[2]
+
+
+def test_action_units_are_evaluated_and_trained(ckplus, run):
+    data = [ckplus, "--action-units", "--classes", "AU4", "AU25"]
+    out = run("evaluate", *data, "--fitter", "given")[1]
+    assert "21 faces of 3 subjects with 2 action units; leave-one-subject-out" in out
+    assert float(re.search(r"AU25 +5 +([.\d]+)", out)[1]) > 0.9
+    assert "for AU4, AU25" in run("train", *data, "-o", "m.joblib")[1]
+    assert re.search(r"AU25 +5 +1.000", run("evaluate", *data, "--model", "m.joblib")[1])
+    other = run("evaluate", ckplus, "--action-units", "--classes", "AU1", "AU25", "--model", "m.joblib")[1]
+    assert ("AU1 " in other, bool(re.search(r"AU25 +5 +1.000", other))) == (False, True)
+
+
+def test_results_in_the_data_folder_do_not_change_the_data(faces, run):
+    for row in range(14):
+        path = save(faces.data[row].image, "data", "ab"[row % 2], f"face{row}.png")
+        write_landmarks(path.with_suffix(".pts"), faces.data[row])
+    commands = [
+        ["evaluate", "data", "--fitter", "given", "--folds", 2, "--predictions", "data/results.csv"],
+        ["shapes", "data", "-o", "data/shapes.csv"],
+    ]
+    first, second = ([run(*command) for command in commands] for _ in range(2))
+    assert first == second
+    assert [code for code, *_ in first] == [0, 0]
