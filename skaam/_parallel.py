@@ -29,8 +29,9 @@ _Task: TypeAlias = Callable[[Any], Any]
 _Done: TypeAlias = tuple[list[Any], float]  # a batch's results, and the seconds that they took
 
 _THREAD_BATCH_SECONDS = 0.02  # handing a batch to a thread takes about 0.1 ms
-_PROCESS_BATCH_SECONDS = 0.25  # and to another process 2 ms or more
+_PROCESS_BATCH_SECONDS = 0.5  # and through Dask about 6 ms
 _MAX_BATCH = 256
+_LAST_BATCHES = 8  # the batches at the end are up to this many times smaller
 _BATCHES_A_WORKER = 4  # are in hand at a time, so that one slow batch leaves no worker idle
 _SECONDS_BEFORE_PROGRESS = 2
 _CONNECTION_SECONDS = 10
@@ -128,8 +129,8 @@ class _Batches:
         return self
 
     def __next__(self) -> list[Any]:
-        size = self.size if self.left is None else min(self.size, self.left // (_BATCHES_A_WORKER * self.n_workers))
-        batch = list(islice(self.items, max(size, 1)))
+        size = self.size if self.left is None else min(self.size, self.left // (2 * self.n_workers))
+        batch = list(islice(self.items, max(size, self.size // _LAST_BATCHES, 1)))
         if not batch:
             raise StopIteration
         self.left = self.left and self.left - len(batch)
