@@ -165,9 +165,8 @@ def remembered(
     whether a result may be remembered. The caller owns the results, and may change them.
     """
     distinct = {id(image): image for image in images}
-    is_one_picture = len(distinct) < 2 and not any(isinstance(image, PATH_TYPES) for image in distinct.values())
-    if is_one_picture or _IS_BYPASSED.get():
-        return compute(range(len(images)))  # a frame or a decoded photo: it will not come again, and time counts
+    if len(distinct) < 2 or _IS_BYPASSED.get():
+        return compute(range(len(images)))  # hashing a model would add much to the time of a single image
     image_keys = {identity: image_key(image) for identity, image in distinct.items()}
     keys = [(image_keys[id(image)], setting) for image, setting in zip(images, settings(), strict=True)]
     stored = [None if None in key else store.get(key) for key in keys]

@@ -247,9 +247,8 @@ class ExpressionPipeline(Pipeline):
         return 0.0 if isinstance(detector, str) and detector == "cropped" else self.min_confidence
 
     def _search(self, X: Any) -> tuple[Any, dict[int, str]]:
-        if n_first := self._n_finding_steps():
-            check_is_fitted(self)
-            X = self._plain(self.steps[:n_first]).transform(X)
+        for _, step in self.steps[: self._n_finding_steps()]:  # a Pipeline's checks would double one face's search
+            X = X if step is None or step == "passthrough" else step.transform(X)
         return self._judged(X)
 
     def _judged(self, faces: Any) -> tuple[Any, dict[int, str]]:

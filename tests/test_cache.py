@@ -79,8 +79,10 @@ def test_a_replaced_file_is_read_again(fitter, faces, files, monkeypatch):
 
 def test_a_file_that_is_replaced_while_it_is_read_is_not_remembered(faces, tmp_path):
     store, path = Store(10**6), save(faces[0], tmp_path / "a.bmp")
-    remembered(store, [path], lambda: ["setting"], lambda _: [save(faces[1], path)])
-    assert store.n_bytes == 0
+    images, settings = [path, faces[2].image], lambda: ["setting"] * 2
+    remembered(store, images, settings, lambda _: [save(faces[1], path), "old"])
+    save(faces[0], path)
+    assert remembered(store, images, settings, lambda rows: ["new"] * len(rows)) == ["new", "old"]
 
 
 def test_changed_arrays_boxes_and_points_are_searched_and_described_again(fitter, faces):

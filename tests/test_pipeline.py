@@ -151,3 +151,12 @@ def test_a_change_of_folder_between_steps_reads_the_photo_that_was_searched(face
     expected, found = model.predict_proba(["a.png"]), model[0].transform(["a.png"])
     monkeypatch.chdir(tmp_path / "other")
     assert_array_equal(model[1:].predict_proba(found), expected)
+
+
+def test_every_crop_gets_a_class_also_from_a_slice():
+    smile = load_pretrained("smile", detector="cropped")
+    (found,) = smile[0].transform([BLANK])
+    hopeless = replace(found, confidence=1e-5)
+    assert np.isfinite(smile.predict_proba([BLANK, WALL])).all()
+    assert np.isfinite(smile[1:].predict_proba([hopeless])).all()
+    assert np.isnan(load_pretrained("smile")[1:].predict_proba([hopeless])).all()
