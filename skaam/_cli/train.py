@@ -40,6 +40,8 @@ def run(options: Namespace) -> int:
         result = train(recipe, load_data(options), workers)
         result.save(options.out)
     print(f"Wrote {options.out}: {result}")
+    if result.estimate:
+        print(result.estimate)
     return summarise_faults(result.faults)
 
 

@@ -1,14 +1,17 @@
 """Train a model on a whole data set, in the way that a fold of `evaluate` does."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 import joblib
+import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch
 
 from .._analysis.text import printable
 from .._cache import bypassed
+from .._faces import Face
 from .._files import PathLike, whole_file
 from .._fitters.base import Fitter
 from .._parallel import Workers
@@ -18,6 +21,9 @@ from .faults import Fault, check_classes_left, input_faults, list_faults, search
 from .folds import on_this_machine, search, without_unused_neutrals
 from .models import fit_by_subject, learns, set_threads, split_model, thawed
 from .recipe import Recipe
+from .results.landmarks import length
+
+_SIMILAR_SCALES = 0.1  # within this share of their mean, one factor turns the mean error into their unit
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,7 @@ class Training:
     n_faces: int
     classes: list[str]
     faults: list[Fault]
+    estimate: str  # of the error of a fitter that was trained here, or else empty
 
     def save(self, path: PathLike) -> None:
         with whole_file(path, "wb") as file:
@@ -68,8 +75,22 @@ def train(recipe: Recipe, dataset: Bunch, workers: Workers) -> Training:
         if target.ndim == 2:  # a table of 0 and 1 names no unit
             thawed(model[-1]).unit_names_ = list(dataset.target_names)
     _forget_run(model)
+    estimate = _error_estimate(fitter, faces.values()) if learns(fitter) else ""
     classes = [] if rest is None else dataset.target_names if target.ndim == 2 else model.classes_.tolist()
-    return Training(model, recipe, len(rows), classes, list_faults(dataset.data, causes))
+    return Training(model, recipe, len(rows), classes, list_faults(dataset.data, causes), estimate)
+
+
+def _error_estimate(fitter: Fitter, faces: Collection[Face]) -> str:
+    if fitter.held_out_pixels_ is None:
+        return "There are too few annotated images to estimate the fitter's error."
+    scales = np.array([face.scale or np.nan for face in faces if face.landmarks is not None])
+    scaled = ""
+    if np.ptp(scales) < _SIMILAR_SCALES * scales.mean():
+        scaled = f"{length(fitter.held_out_pixels_ * scales.mean())} in the unit of the scale, "
+    return (
+        f"On new images, expect a mean error of about {length(fitter.held_out_pixels_)} pixels ({scaled}"
+        f"{fitter.held_out_error_:.2%} of the size). That is a quick estimate, which `skaam evaluate` can check."
+    )
 
 
 def _forget_run(model: Any) -> None:

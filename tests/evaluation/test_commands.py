@@ -95,24 +95,29 @@ def test_evaluate_measures_a_fitter_where_there_are_no_labels(faces, run):
     code, out, _ = run("evaluate", "data", "--fitter", "asm", "--folds", 2, "--scale", 0.5, "--tolerance", 1, 1000)
     assert code == 0
     assert "12 objects with 9 points; 2 folds by image; errors in units of the scale" in out
-    assert all(words in out for words in ("Within 1000", "100.0%", "Errors by point", "Worst images"))
+    assert all(words in out for words in ("Within 1000", "100.0%", "Errors by point", "Worst images", "Expected"))
+    measured = 2 * float(re.search(r"\nasm +([.\d]+)", out)[1])  # in pixels
+    estimate = re.search(r"about ([.\d]+) pixels", run("train", "data", "--fitter", "asm", "-o", "m.joblib")[1])
+    assert measured / 3 < float(estimate[1]) < 3 * measured
 
 
 def test_corrected_points_train_a_fitter_and_the_user_decides_on_the_offenders(faces, run):
     marked = []
     for row, face in enumerate(with_few_points(faces.data[:14])):
         points = face.landmarks * ([-1, 1] if row in (3, 9) else 1) + ([len(face.image[0]), 0] if row in (3, 9) else 0)
-        marked.append(Face(save(face.image, "data", f"{row}.png").absolute(), points))
-    write_landmarks("corrected.csv", marked)
-    data = ["data", "--landmarks", "corrected.csv", "--fitter", "asm"]
+        marked.append(Face(save(face.image, "data", f"{row}.png").absolute(), points, scale=0.25))
+    write_landmarks("corrected.tps", marked)
+    data = ["data", "--landmarks", "corrected.tps", "--fitter", "asm"]
     for command in (["evaluate", *data, "--folds", 2], ["train", *data, "-o", "m.joblib"]):
         code, _, err = run(*command)
         assert (code, "3.png" in err, "9.png" in err, "--on-bad-annotation 'drop'" in err) == (1, True, True, True)
         code, out, err = run(*command, "--on-bad-annotation", "drop")
         assert (code, "Set aside (2)" in err, "9.png: its annotation is a mirror image" in err) == (3, True, True)
     assert "trained on 12 faces" in out
+    pixels, scaled = map(float, re.search(r"([.\d]+) pixels \(([.\d]+) in the unit of the scale", out).groups())
+    assert scaled == pytest.approx(pixels / 4, rel=0.02)
     assert "trained on 14 faces" in run(*command, "--on-bad-annotation", "keep")[1]
-    assert "would be overwritten" in run("train", *data, "-o", "corrected.csv")[2]
+    assert "would be overwritten" in run("train", *data, "-o", "corrected.tps")[2]
 
 
 def test_action_units_are_evaluated_and_trained(ckplus, run):

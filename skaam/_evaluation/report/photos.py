@@ -11,7 +11,6 @@ from ..._faces import FittedFace
 from ..._images import load_rgb
 
 _MARGIN = 0.12  # on each side, of the points' longer extent
-_MOST_NUMBERED = 30  # points
 
 
 def portrait(face: FittedFace, width: int, true: Floats | None = None) -> bytes:
@@ -30,12 +29,11 @@ def portrait(face: FittedFace, width: int, true: Floats | None = None) -> bytes:
         picture = picture.reduce(2)
     found, annotated = np.split((shown + 0.5 - corner) * zoom - 0.5, [len(face.landmarks)])
     uncertainty = None if face.uncertainty is None else face.uncertainty * zoom
-    numbers = true is not None and len(true) <= _MOST_NUMBERED
-    mark_face(picture, found, scheme=face.scheme, uncertainty=uncertainty, numbers=numbers)
+    mark_face(picture, found, scheme=face.scheme, uncertainty=uncertainty)
     pen = ImageDraw.Draw(picture)
     for start, end in zip(found.tolist(), annotated.tolist(), strict=False):
         if not np.isnan(end[0]):
-            pen.line([*start, *end], fill="red", width=2)
+            pen.line([*start, *end], fill="red", width=3)
     buffer = BytesIO()
     picture.save(buffer, "JPEG", quality=90, subsampling=0)
     return buffer.getvalue()
