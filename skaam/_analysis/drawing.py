@@ -22,7 +22,8 @@ from .rows import Row
 from .text import printable
 
 _COLOURS = ("lime", "cyan", "magenta", "dodgerblue", "hotpink", "white")  # one for each person of a video
-_RING_COLOUR, _DOUBTFUL_COLOUR = "gold", "red"
+_RING_COLOUR, _DOUBTFUL_COLOUR = "darkorange", "red"
+_RING_RADIUS = 2  # expected errors, so that most true points lie within the ring
 
 
 def mark_face(
@@ -35,7 +36,7 @@ def mark_face(
     numbers: bool = False,
     colour: str = _COLOURS[0],
 ) -> None:
-    """Draw points, their outlines and a caption. A ring shows a point's uncertainty where that exceeds its dot."""
+    """Draw points, their outlines and a caption. A ring around each point shows its uncertainty."""
     pen, scheme = ImageDraw.Draw(picture), scheme or known_scheme(points)
     known = ~np.isnan(points[:, 0])
     size = float(np.ptp(points[known], axis=0).max())
@@ -44,12 +45,12 @@ def mark_face(
         pen.line(points[outline].round().ravel().tolist(), fill=colour, width=width)
     for index in np.flatnonzero(known):
         x, y = points[index].round().tolist()
-        dot = radius if uncertainty is None else max(radius / 2, 1)
-        if uncertainty is not None and uncertainty[index] > dot + width:
-            pen.circle((x, y), float(uncertainty[index]), outline=_RING_COLOUR, width=width)
+        dot = radius if uncertainty is None else max(radius / 3, 1)
+        if uncertainty is not None:
+            pen.circle((x, y), _RING_RADIUS * float(uncertainty[index]), outline=_RING_COLOUR, width=width)
         pen.circle((x, y), dot, fill=colour)
         if numbers:
-            font = _font(round(np.clip(size / 4 / np.sqrt(len(points)), 9, size / 25 + 9)))
+            font = _font(round(np.clip(size / 4 / np.sqrt(len(points)), 9, size / 60 + 9)))
             pen.text((x + dot + 1, y), str(index), "white", font, "lb", stroke_width=1, stroke_fill="black")
     if caption:
         font, caption = _font(round(np.clip(size / 9, 11, 200))), printable(caption)

@@ -44,7 +44,7 @@ def _csv_rows(file: IO[str]) -> Iterator[dict[str, Any]]:
         raise ValueError
     names = next(csv.reader([header]))
     for line in file:
-        cells = dict(zip(names, next(csv.reader([line], quoting=csv.QUOTE_NONNUMERIC)), strict=True))
+        cells: dict[str, Any] = dict(zip(names, next(csv.reader([line], quoting=csv.QUOTE_NONNUMERIC)), strict=True))
         cells |= {name: int(cells[name]) for name in ("frame", "face") if cells[name] != ""}
         csv.writer(again := StringIO(), quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerow(cells.values())
         if again.getvalue() != line:

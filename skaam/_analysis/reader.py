@@ -84,7 +84,7 @@ class Reader:
             n_points=len(self.locator.mean_shape),
             classes=tuple(map(str, classes)) if hasattr(model, "predict_proba") else (),
             actions=tuple(self._actions.pipeline.get_feature_names_out()) if self._actions else (),
-            has_uncertainty=getattr(self.locator, "uncertainty_model", None) is not None,
+            has_uncertainty=self.locator.uncertainty_model is not None,
         )
 
     def read_photo(self, name: str | int, faces: Sequence[Face]) -> list[Row]:

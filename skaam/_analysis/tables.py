@@ -43,9 +43,7 @@ def _table_lines(rows: Iterable[Row]) -> Iterator[str]:
 def _result(row: Row) -> str:
     parts = [row.verdict() or f"{len(row.points if row.points is not None else ())} points"]
     if row.uncertainty is not None and not row.verdict():
-        parts.append(
-            f"the least certain is {row.uncertainty.argmax()}, within about {row.uncertainty.max():.1f} pixels"
-        )
+        parts.append(f"point {row.uncertainty.argmax()} is the least certain, at ±{row.uncertainty.max():.1f} pixels")
     parts.append(", ".join(f"{name} {round(row.actions[name])}" for name in _POSE if name in row.actions))
     strong = {name: value for name, value in row.actions.items() if name not in _POSE and abs(value) >= _SHOWN_ACTION}
     parts.append(", ".join(f"{name} {value:.2f}" for name, value in strong.items()))

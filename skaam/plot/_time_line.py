@@ -81,7 +81,8 @@ def time_line(
 
 def _numbers(rows: Iterable[Mapping[str, Any]], columns: Sequence[str] | None) -> tuple[list[str], Floats]:
     """Keep of each row only its frame, time and face, and the values to draw."""
-    names, table, videos = [], [], set()
+    names: list[str] = []
+    table, videos = [], set()
     for row in rows:
         if _number(row.get("time")) >= 0:
             names = names or _names(row, columns)

@@ -1,4 +1,5 @@
 import gc
+import json
 import os
 import pickle
 import tracemalloc
@@ -11,8 +12,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from PIL import Image, ImageSequence
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 
-from skaam import CascadeFitter, Face, analyze, load_pretrained
+from skaam import CascadeFitter, Face, ProcrustesAligner, analyze, load_pretrained
 from skaam._video import video_writer
 
 
@@ -152,3 +156,29 @@ def test_bad_arguments_are_refused_at_the_call(photo):
         analyze(photo, points=5)
     with pytest.raises(TypeError, match="Source 1 is a NoneType"):
         list(analyze([photo, None]))
+
+
+def test_a_fitter_alone_gives_its_points_with_their_uncertainty(trained, drawn, predict):
+    fitter, image = trained("CascadeFitter"), drawn[1][0].image
+    (row,), (face,) = analyze(image, fitter, largest=True), fitter.transform([image])
+    assert_allclose([row[f"uncertainty{point}"] for point in range(68)], face.uncertainty)
+    assert (row["label"], row["error"]) == (None, None)
+    joblib.dump(fitter, "m.joblib")
+    Image.fromarray(image).save("a.png")
+    assert (
+        f"point {face.uncertainty.argmax()} is the least certain" in predict("a.png", "-m", "m.joblib", "--largest")[1]
+    )
+    printed = json.loads(predict("a.png", "-m", "m.joblib", "--largest", "--format", "jsonl")[1])
+    assert_allclose(printed["uncertainty"], face.uncertainty, atol=0.006)
+
+
+def test_other_points_leave_the_classes_to_the_models_own_fitter(trained, drawn):
+    labels = np.arange(len(drawn[0])) % 7
+    model = make_pipeline(FrozenEstimator(trained("CascadeFitter")), ProcrustesAligner(), SVC(C=100)).fit(
+        drawn[0], labels
+    )
+    rows = list(analyze([face.image for face in drawn[1]], model, largest=True, points=76))
+    assert {len(points_of(row)) for row in rows} == {76}
+    assert np.mean([int(row["label"]) for row in rows] == model.predict(drawn[1])) > 0.8
+    with pytest.raises(ValueError, match="finds 68 points, not 76"):
+        analyze([], trained("CascadeFitter"), points=76)

@@ -129,5 +129,5 @@ def test_a_drawing_shows_uncertainty_and_numbers_where_asked():
         return np.argwhere(np.asarray(picture)[..., 0] > 128)[:, ::-1]  # the dots are green
 
     assert not len(drawn())
-    assert_allclose(np.hypot(*(drawn(uncertainty=np.array([0.1, 12, 0.1])) - [170, 30]).T), 12, atol=1.5)
+    assert_allclose(np.hypot(*(drawn(uncertainty=np.array([0.1, 6, 0.1])) - [170, 30]).T), 12, atol=1.5)
     assert len({(x // 67, y // 100) for x, y in drawn(numbers=True)}) == 3
