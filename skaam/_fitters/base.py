@@ -1,29 +1,26 @@
 """The base of all fitters: scikit-learn's interface around a subclass's training and search."""
 
-import copy
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._cache import remembered_grey
 from .._core.geometry.schemes import Scheme
-from .._core.image.sampling import Pyramid, sample_points
-from .._core.jit import Floats, Singles
+from .._core.image.sampling import Pyramid
+from .._core.jit import Floats
 from .._estimator import check_positive
 from .._faces import Face, FaceLike, FittedFace, as_faces, is_relative_path, name_of, naming, public, unannotated
 from .._images import ImageError, ImageLike, load_grey
 from .._locate.annotations import rows_to_drop
 from .._locate.confidence import ConfidenceSettings, learn_confidence
-from .._locate.locator import NOT_FOUND, Failure, Follower, Locator
+from .._locate.locator import NOT_FOUND, Failure, Locator
 from .._locate.placement import Detector, learn_placement
 from .._locate.selection import Fit
 from .._locate.start import StartSettings, learn_start
@@ -32,6 +29,7 @@ from .._locate.training import TrainingSet, load_training_set
 from .._locate.uncertainty import Uncertainty, UncertaintySettings, learn_uncertainty
 from .._parallel import map_faces, single_threaded_blas
 from ..metrics import landmark_error
+from .hooks import Hooks
 from .memory import fit_or_recall, remembered_searches
 from .parameters import check_shared_parameters, with_shared_docs
 from .records import RecordStep
@@ -44,7 +42,7 @@ _TracedSearch = Callable[[Pyramid, Floats], tuple[Floats, Any]]
 
 @public
 @with_shared_docs
-class Fitter(RecordStep, ABC):
+class Fitter(RecordStep, Hooks):
     """The base of all fitters, and of your own.
 
     A subclass writes `train` and `search`. It may also set `resolution`, and override `check_parameters`, `follow`
@@ -112,106 +110,6 @@ class Fitter(RecordStep, ABC):
         super().__init_subclass__(**options)
         with_shared_docs(cls)
 
-    @property
-    def resolution(self) -> float:
-        """The object's size, in pixels, in the finest detail that `search` reads."""
-        return 128.0
-
-    def check_parameters(self) -> None:
-        """Raise a `ValueError` for a bad value of the subclass's own parameters. `fit` calls this first."""
-
-    @abstractmethod
-    def train(self, training: TrainingSet) -> None:
-        """Learn all that `search` needs, and store it in attributes that end in an underscore.
-
-        Store the values of parameters that the search uses too, so that `set_params` cannot upset a trained model.
-        `fit` calls this twice: first on a shallow copy, with most of the images, to measure the errors on the others.
-
-        Parameters
-        ----------
-        training : object
-            The checked training images. Each gives one view, or two if the scheme allows mirroring.
-
-            pyramids : list of length n
-                Each view's pixels, for `sample`.
-            shapes : array of shape (n, k, 2)
-                The true points, with missing ones filled in.
-            known : bool array of shape (n, k)
-                Which points were annotated.
-            rng : numpy.random.Generator
-                The source of all random numbers.
-            draw_views(count), draw_starts(views) : methods
-                Draw indices of views, and for these, starts such as `search` will get.
-        """
-
-    @abstractmethod
-    def search(self, pyramid: Pyramid, start: Floats) -> Floats:
-        """Find the points of one object. This runs on several threads at once, so it must change nothing.
-
-        Parameters
-        ----------
-        pyramid : object
-            The pixels around the object, for `sample`.
-        start : array of shape (k, 2)
-            The mean shape, aligned to the object.
-
-        Returns
-        -------
-        array of shape (k, 2)
-            Finite points, in the image's coordinates.
-        """
-
-    def follow(self, pyramid: Pyramid, points: Floats) -> Floats:
-        """Search a frame of a video. Override this to skip coarse steps; by default it calls `search`.
-
-        Parameters
-        ----------
-        pyramid : object
-            The pixels around the object, for `sample`.
-        points : array of shape (k, 2)
-            The last frame's points, moved along with the object.
-
-        Returns
-        -------
-        array of shape (k, 2)
-            Finite points, in the frame's coordinates.
-        """
-        return self.search(pyramid, points)
-
-    def make_follower(self) -> Follower:
-        """Make the search for one track. Override this if the search adapts along a track; by default it is `follow`.
-
-        Returns
-        -------
-        object
-            Its `search(pyramid, points)` does what `follow` does, and its `learn()` is called after each frame
-            with a confident fit. It keeps its state to itself, and never changes the fitter.
-        """
-        return _SteadyFollower(self.follow)
-
-    @staticmethod
-    def sample(pyramid: Pyramid, points: ArrayLike, spacing: float = 1.0) -> Singles:
-        """Read grey levels from a pyramid that `train`, `search` or `follow` was given.
-
-        Parameters
-        ----------
-        pyramid : object
-            It reaches about one object size each way from the object's centre. Beyond that, its edge continues.
-        points : array of shape (..., 2)
-            Places `(x, y)` in the image's coordinates.
-        spacing : float, default=1.0
-            The distance between neighbouring places, in pixels. Finer detail is averaged away.
-
-        Returns
-        -------
-        array of shape (...)
-            Interpolated grey levels, from 0 to 255.
-        """
-        places = np.ascontiguousarray(points, dtype=np.float64)
-        if places.shape[-1] != 2:
-            raise ValueError(f"Expected points of shape (..., 2), but got {places.shape}.")
-        return sample_points(pyramid, places.reshape(-1, 2), float(spacing)).reshape(places.shape[:-1])
-
     def set_params(self, **params: Any) -> Self:
         """Set parameters. A bad value of one that all fitters share is refused at once.
 
@@ -265,10 +163,6 @@ class Fitter(RecordStep, ABC):
             self.confidence_ = learn_confidence(training, self.start_, self._checked_search, self.confidence_settings)
         return self
 
-    def _finest_resolution(self, n_faces: int) -> float:
-        """Give the detail to keep of the training images. `_rehearse` may choose a `resolution_` up to this."""
-        return self.resolution
-
     def _measure_errors(self, training: TrainingSet) -> None:
         """Learn the uncertainty from a rehearsal: a quick training on most subjects, and a search of the others."""
         settings = self.uncertainty_settings
@@ -284,12 +178,6 @@ class Fitter(RecordStep, ABC):
         self.uncertainty_ = learn_uncertainty(seen, unseen, found, self.resolution_, settings)
         self.held_out_error_ = settings.improvement * unseen.error(found)
         self.held_out_pixels_ = settings.improvement * unseen.error(found, in_pixels=True)
-
-    def _rehearse(self, seen: TrainingSet, unseen: TrainingSet, starts: Floats) -> Floats:
-        """Train a copy on `seen`, and give what it finds in `unseen`."""
-        twin = copy.copy(self)
-        twin.train(seen)
-        return unseen.search(twin._checked_search, starts)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "confidence_")
@@ -437,19 +325,6 @@ class Fitter(RecordStep, ABC):
         locator = locator_of(self)
         return [locator.report(Face(image), fit) for fit in _all_fits(locator, image, min_size, True)]
 
-    def _checked_search(self, pyramid: Pyramid, start: Floats) -> Floats:
-        """Name a subclass's faulty search while it is trained, before a kernel meets its result."""
-        points = _as_kernel_input(self.search(pyramid, start))
-        if points.shape != start.shape or not np.isfinite(points).all():
-            got = "some that are not finite" if points.shape == start.shape else f"shape {points.shape}"
-            raise ValueError(
-                f"{type(self).__name__}.search must give finite points of shape {start.shape}, but gave {got}."
-            )
-        return points
-
-    def _untraced_search(self, pyramid: Pyramid, start: Floats) -> tuple[Floats, None]:
-        return _as_kernel_input(self.search(pyramid, start)), None
-
     def _stacked(self, X: Iterable[FaceLike], field: str) -> Floats:
         shapes = self._map(as_faces(X), partial(_shape, field))
         return np.array(shapes).reshape(len(shapes), *self.mean_shape_.shape)
@@ -505,23 +380,6 @@ def locator_of(fitter: Fitter, search: _TracedSearch | None = None) -> Locator:
         search=search or fitter._untraced_search,
         make_follower=fitter.make_follower,
     )
-
-
-@dataclass(frozen=True)
-class _SteadyFollower:
-    """A follower that learns nothing along its track."""
-
-    follow: Callable[[Pyramid, Floats], Floats]
-
-    def search(self, pyramid: Pyramid, points: Floats) -> Floats:
-        return _as_kernel_input(self.follow(pyramid, points))
-
-    def learn(self) -> None:
-        pass
-
-
-def _as_kernel_input(points: ArrayLike) -> Floats:
-    return np.ascontiguousarray(points, dtype=np.float64)
 
 
 def _search_face(

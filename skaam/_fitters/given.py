@@ -25,6 +25,10 @@ class GivenLandmarks(RecordStep):
     scheme : Scheme, str or None, default=None
         What is known about the points, for the steps and plots that follow.
 
+    See Also
+    --------
+    CascadeFitter : Find the points in the images.
+
     Examples
     --------
     >>> from skaam import Face, GivenLandmarks
@@ -36,11 +40,35 @@ class GivenLandmarks(RecordStep):
         self.scheme = scheme
 
     def fit(self, X: Iterable[FaceLike], y: Any = None) -> Self:
-        """Learn nothing."""
+        """Learn nothing.
+
+        Parameters
+        ----------
+        X : list of Face
+            Ignored.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        GivenLandmarks
+            This step.
+        """
         return self
 
     def transform(self, X: Iterable[FaceLike]) -> list[FittedFace]:
-        """Give each face's annotations, with confidence 1."""
+        """Give each face's annotations, with confidence 1.
+
+        Parameters
+        ----------
+        X : list of Face
+            Each must have landmarks.
+
+        Returns
+        -------
+        list of FittedFace
+            One for each face.
+        """
         faces, scheme = as_faces(X), as_scheme(self.scheme)
         for index, face in enumerate(faces):
             if face.landmarks is None:
@@ -50,11 +78,35 @@ class GivenLandmarks(RecordStep):
         return self._like_input(X, [_as_found(face, scheme) for face in faces])
 
     def predict(self, X: Iterable[FaceLike]) -> Floats:
-        """Give the annotations as `(n, k, 2)`."""
+        """Give the annotations as an array.
+
+        Parameters
+        ----------
+        X : list of Face
+            Each must have landmarks.
+
+        Returns
+        -------
+        array of shape (n, k, 2)
+            The points `(x, y)`.
+        """
         return shapes_of(list(self.transform(X)))
 
     def score(self, X: Iterable[FaceLike], y: Any = None) -> float:
-        """Give minus the mean normalised error, which is 0."""
+        """Give minus the mean normalised error, which is 0.
+
+        Parameters
+        ----------
+        X : list of Face
+            Each must have landmarks.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        float
+            Always 0.
+        """
         shapes = self.predict(X)
         return -float(landmark_error(shapes, shapes).mean())
 

@@ -61,6 +61,13 @@ def test_the_temporal_update_can_be_switched_in_the_constructor_and_changes_only
     assert np.abs(adapted[-1] - unadapted[-1]).max() > 0.01
 
 
+def test_a_model_of_few_photos_does_not_take_visible_points_for_hidden_ones(data):
+    train, test = load_case(data, "wings")
+    weights = DAAMFitter(detector=None).fit(train[:16]).landmark_weights(test)
+    assert 0.45 < np.median(weights) < 0.75
+    assert (weights < 0.2).mean() < 0.1
+
+
 def test_weights_and_maps_come_from_one_search(small, monkeypatch):
     calls, match = [], search.match_level
     monkeypatch.setattr(search, "match_level", lambda *arguments: calls.append(1) or match(*arguments))

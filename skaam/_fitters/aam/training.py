@@ -153,4 +153,5 @@ def learn_grey_model(training: TrainingSet, f_v: float, settings: AAMSettings) -
     levels = _learn_mean_texture(training, template, views)
     textures = np.array([remove_lighting(row, template["mean_texture"]) for row in levels])
     _forget_unknown(textures, site_regions(template), training.known[views][:, template["sites"]])
-    return GreyModel(template=template, textures=fit_subspace(textures, f_v, settings.grey_modes))
+    n_modes = min(settings.grey_modes, max(len(training.faces) // settings.faces_per_grey_mode, 1))
+    return GreyModel(template=template, textures=fit_subspace(textures, f_v, n_modes))

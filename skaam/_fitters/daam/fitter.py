@@ -1,5 +1,6 @@
 """Martins and Batista's discriminative active appearance model."""
 
+import copy
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
@@ -63,6 +64,8 @@ class DAAMFitter(Fitter):
         The `mean`, `modes` and `variances` of the shapes.
     search_ : dict
         The parameters as they were in `fit`, and each point's model in each base frame.
+    weight_unit_ : float
+        The factor on σ² in `landmark_weights`, measured on held-out images.
 
     See Also
     --------
@@ -135,7 +138,7 @@ class DAAMFitter(Fitter):
     def _migrate(self, state: dict[str, Any], version: int) -> None:
         super()._migrate(state, version)
         if version < 2 and "confidence_" in state:
-            state["resolution_"] = 96.0
+            state.update(resolution_=96.0, weight_unit_=1.0)
             state["search_"].update(
                 bandwidths=[4.0, 2.5, 1.5], sharpness=6.0, points_per_prior=32, recent_frames=8, recent_share=0.5
             )
@@ -149,6 +152,24 @@ class DAAMFitter(Fitter):
         check_choice("weighting", self.weighting, "squared", "linear", None)
         check_choice("shape_prior", self.shape_prior, True, False)
         check_choice("temporal_update", self.temporal_update, True, False)
+
+    def _measure_errors(self, training: TrainingSet) -> None:
+        self.weight_unit_ = 1.0  # if the set is too small for a rehearsal
+        super()._measure_errors(training)
+
+    def _rehearse(self, seen: TrainingSet, unseen: TrainingSet, starts: Floats) -> Floats:
+        """Also measure how much worse new images match than the training ones, which is much in a small set."""
+        twin = copy.copy(self)
+        twin.train(seen)
+
+        def search(view: int) -> tuple[Floats, Floats]:
+            points, matches = twin._traced_search(unseen.pyramids[view], starts[view])
+            return points, landmark_weights(twin.search_["levels"], matches, 1.0)
+
+        found, weights = map(np.array, zip(*unseen.map(search, range(len(unseen)), "Searching"), strict=True))
+        typical = np.clip(np.median(weights[unseen.known]), 1e-300, self.settings.visible_weight)
+        self.weight_unit_ = float(np.log(typical) / np.log(self.settings.visible_weight))
+        return found
 
     def train(self, training: TrainingSet) -> None:
         self.shape_model_ = fit_shape_model(training.shapes, training.reference, self.f_v)
@@ -246,4 +267,4 @@ class DAAMFitter(Fitter):
     def _weights(self, locator: Locator, face: Face, fit: Fit | Failure) -> Floats:
         if isinstance(fit, Failure):
             return np.full(len(self.mean_shape_), np.nan)
-        return landmark_weights(self.search_["levels"], fit.trace)
+        return landmark_weights(self.search_["levels"], fit.trace, self.weight_unit_)

@@ -90,13 +90,16 @@ def match_levels(
     return matches
 
 
-def landmark_weights(levels: list[PatchLevel], matches: list[Match]) -> Floats:
-    """Give exp(−ρ² / 2σ²) at the found points, averaged over the finer levels, as one alone is easily fooled."""
+def landmark_weights(levels: list[PatchLevel], matches: list[Match], unit: float) -> Floats:
+    """Give exp(−ρ² / 2σ²) at the found points, averaged over the finer levels, as one alone is easily fooled.
+
+    `unit` multiplies σ², which training measured on the very patches that it learned from.
+    """
     ratios = [
         read_responses(match.responses, match.found - match.corners) / level["spreads"]
         for level, match in zip(levels[_WEIGHED_LEVELS], matches[_WEIGHED_LEVELS], strict=True)
     ]
-    return np.exp(-0.5 * np.mean(np.square(ratios), axis=0))
+    return np.exp(-0.5 * np.mean(np.square(ratios), axis=0) / unit)
 
 
 class AdaptingFollower:

@@ -39,3 +39,5 @@ class DAAMSettings:
     """The confident frames whose covariances a track remembers."""
     recent_share: float = 0.5
     """How far the temporal update goes from the trained covariance towards their mean."""
+    visible_weight: float = 0.55
+    """`landmark_weights` is scaled so that the median point of a new image has at least this weight."""
