@@ -24,6 +24,7 @@ from .text import printable
 _COLOURS = ("lime", "cyan", "magenta", "dodgerblue", "hotpink", "white")  # one for each person of a video
 _RING_COLOUR, _DOUBTFUL_COLOUR = "darkorange", "red"
 _RING_RADIUS = 2  # expected errors, so that most true points lie within the ring
+_MOST_RINGS = 20  # more would hide a face
 
 
 def mark_face(
@@ -36,18 +37,20 @@ def mark_face(
     numbers: bool = False,
     colour: str = _COLOURS[0],
 ) -> None:
-    """Draw points, their outlines and a caption. A ring around each point shows its uncertainty."""
+    """Draw points, their outlines and a caption. Rings show the uncertainty of the least certain points."""
     pen, scheme = ImageDraw.Draw(picture), scheme or known_scheme(points)
     known = ~np.isnan(points[:, 0])
     size = float(np.ptp(points[known], axis=0).max())
     radius, width = max(1, size / 130), max(1, round(size / 300))
     for outline in scheme.outlines if scheme and known.all() else ():
         pen.line(points[outline].round().ravel().tolist(), fill=colour, width=width)
+    dot = radius if uncertainty is None else max(radius / 3, 1)
+    rings = np.zeros(len(points)) if uncertainty is None else _RING_RADIUS * uncertainty
+    for index in rings.argsort()[-_MOST_RINGS:]:
+        if known[index] and rings[index] > dot:
+            pen.circle(points[index].round().tolist(), float(rings[index]), outline=_RING_COLOUR, width=width)
     for index in np.flatnonzero(known):
         x, y = points[index].round().tolist()
-        dot = radius if uncertainty is None else max(radius / 3, 1)
-        if uncertainty is not None:
-            pen.circle((x, y), _RING_RADIUS * float(uncertainty[index]), outline=_RING_COLOUR, width=width)
         pen.circle((x, y), dot, fill=colour)
         if numbers:
             font = _font(round(np.clip(size / 4 / np.sqrt(len(points)), 9, size / 60 + 9)))

@@ -105,7 +105,7 @@ def _landmark_sections(result: LandmarkEvaluation, photos: bool) -> Iterator[str
     yield m.heading("Worst images")
     table = result.worst_table(_N_WORST)
     if photos:
-        rings = " A ring is the expected error." * (result.uncertainties is not None)
+        rings = " A ring is twice the expected error." * (result.uncertainties is not None)
         yield m.note(f"Green points are found, and a red line leads to the annotation.{rings}")
         rows = result.rows[np.argsort(-result.object_errors)[:_N_WORST]]
         photographs = (
