@@ -221,7 +221,7 @@ def _legend(ax: Axes, names: list[str], place: Any = "lower right") -> None:
 
 def _as_svg(figure: Figure) -> bytes:
     for mesh in figure.findobj(QuadMesh):  # colour bars are bitmaps otherwise, and cells show seams
-        mesh.set(rasterized=False, edgecolor="face", linewidth=0.3)
+        mesh.set(rasterized=False, edgecolor="face", linewidth=0.8)
     buffer = BytesIO()
     figure.savefig(buffer, format="svg", metadata={"Date": None})
     return buffer.getvalue()

@@ -26,7 +26,7 @@ _PORTRAIT_SIDE, _OBJECT_SIDE = 240, 400
 _MOST_ROWS_UNFOLDED = 20
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "scikit-image", "numba", "pillow")
 _SIZE = "the outer eye corners' distance for 68 points, and the shape's diagonal otherwise"
-_SWAPS = "a two-sided permutation test that swaps the two models within subjects"
+_SWAPS = "a two-sided permutation test that swaps the two models within"
 
 
 def render_report(result: Evaluation, title: str, settings: Mapping[str, object], photos: bool) -> str:
@@ -51,17 +51,18 @@ def render_report(result: Evaluation, title: str, settings: Mapping[str, object]
 
 
 def _class_sections(result: Classification, photos: bool) -> Iterator[str]:
+    bootstrap = f"a bootstrap over {_independent(result)}"
     if isinstance(result, UnitEvaluation):
         yield m.note("AUC is the area under the ROC curve, over all folds' scores. A unit weighs its number of faces.")
-        yield m.note("The intervals come from a bootstrap over subjects.")
-        yield from _comparison(result, "a two-sided bootstrap over subjects, on the faces that both models read")
+        yield m.note(f"The intervals come from {bootstrap}.")
+        yield from _comparison(result, f"{bootstrap} of the difference (two-sided), on the faces that both read")
         yield m.heading("Action units")
         for each in result.each:
             yield m.heading(each.trial.name, 3) + m.table(each.unit_table())
         yield _drawing(result, "roc", "The ROC curve of each unit, with its area.")
     elif isinstance(result, ClassEvaluation):
-        yield m.note("An interval spans a bootstrap over subjects and Wilson's interval. The means are over classes.")
-        yield from _comparison(result, f"{_SWAPS}; a face that is set aside counts as wrong")
+        yield m.note(f"An interval spans {bootstrap} and Wilson's interval. The means are over classes.")
+        yield from _comparison(result, f"{_SWAPS} {_independent(result)}; a face that is set aside counts as wrong")
         yield m.heading("Confusion matrix") + m.note("Rows are the true classes, and columns the predicted ones.")
         for number, other in enumerate(result.each, 1):
             yield m.heading(other.trial.name, 3) + _confusion(other)
@@ -85,13 +86,13 @@ def _class_sections(result: Classification, photos: bool) -> Iterator[str]:
 def _landmark_sections(result: LandmarkEvaluation, photos: bool) -> Iterator[str]:
     yield m.note(
         f"An object's error is its points' mean distance from the annotations, in {result.unit}. The interval comes "
-        f"from a bootstrap over subjects, or else over images. The size is {_SIZE}, unless the scheme names two points."
+        f"from a bootstrap over {_independent(result)}. The size is {_SIZE}, unless the scheme names two points."
     )
     yield m.note(
         "Variance kept is the variance of the aligned found shapes over that of the annotated ones. Below 100%, the "
         "found shapes are drawn towards the mean, and differences between specimens are underestimated."
     )
-    yield from _comparison(result, f"{_SWAPS}, on the objects that both found")
+    yield from _comparison(result, f"{_SWAPS} {_independent(result)}, on the objects that both found")
     yield m.heading("Errors by point")
     caption = f"Each point's mean error on the mean shape ({result.trial.name}), and the share within each distance."
     yield _drawing(result, "points", caption)
@@ -116,6 +117,10 @@ def _landmark_sections(result: LandmarkEvaluation, photos: bool) -> Iterator[str
         yield m.gallery(photographs, "large")
     else:
         yield m.table(table)
+
+
+def _independent(result: Evaluation) -> str:
+    return "images" if result.study.groups is None else "subjects"
 
 
 def _comparison(result: Evaluation, test: str) -> Iterator[str]:
