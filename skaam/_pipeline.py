@@ -11,7 +11,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, has_fit_parameter
 
-from ._faces import FittedFace, as_list, name_of, public
+from ._faces import FittedFace, as_list, has_no_points, name_of, public
 from ._features.neutral import NeutralDifference
 
 HOPELESS = 0.01
@@ -296,7 +296,7 @@ class ExpressionPipeline(Pipeline):
 
 
 def not_found_cause(face: FittedFace, floor: float) -> str | None:
-    if np.isnan(face.landmarks).all():
+    if has_no_points(face):
         return face.failure or "no face was found in it"
     if face.confidence < floor:
         return f"no face was found in it (the fit has a confidence of {face.confidence:.1g}, below {floor:g})"

@@ -13,7 +13,7 @@ from .calibration import N_FOLDS, best_temperature, testable_rows
 
 _MOST_GRAM_ROWS = 12_000  # their products take 1.7 GB, with libsvm's copy in double precision
 # No further fold is run once so many rows are scored. One number learned from n rows costs about 1 / 2n in log loss.
-_ENOUGH_HELD_OUT, _ENOUGH_OF_A_CLASS = 150, 10
+_ENOUGH_HELD_OUT, _ENOUGH_OF_A_CLASS = 150, 5
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from .._images import IMAGE_TYPES
-from .records import Face, FaceLike, FittedFace, copy_of, name_of
+from .records import Face, FaceLike, FittedFace, copy_of, has_no_points, name_of
 
 _T = TypeVar("_T")
 
@@ -62,7 +62,7 @@ def as_fitted_faces(X: Iterable[FittedFace], step: str) -> list[FittedFace]:
                 f"{step} takes FittedFace, but face {index} is a {type(face).__name__}. Put a fitter first, "
                 "such as ASMFitter(), or GivenLandmarks() to use the annotations."
             )
-        if np.isnan(face.landmarks).all():
+        if has_no_points(face):
             raise ValueError(
                 f"{name_of(face, index)} has no points, as {face.failure or 'no face was found'}. "
                 f"Set such faces aside before {step}."

@@ -1,5 +1,6 @@
 """The two records that flow through a pipeline."""
 
+import math
 import os
 import traceback
 from collections.abc import Hashable, Iterator
@@ -238,6 +239,12 @@ def found_in(face: Face, landmarks: NDArray[np.float64], confidence: float, **fi
         curves=face.curves,
         **fields,
     )
+
+
+def has_no_points(face: FittedFace) -> bool:
+    """Say whether nothing was found. The first point nearly always settles it, at a tenth of the cost of all."""
+    points = face.landmarks
+    return not len(points) or (math.isnan(points[0, 0]) and bool(np.isnan(points).all()))
 
 
 def copy_of(image: Any) -> Any:

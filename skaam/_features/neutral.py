@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._estimator import Estimator
-from .._faces import FittedFace, as_fitted_faces, name_of, public
+from .._faces import FittedFace, as_fitted_faces, has_no_points, name_of, public
 
 
 @public
@@ -113,7 +113,7 @@ def neutral_fault(face: FittedFace) -> str | None:
     """Say why a face's neutral cannot be subtracted, if it cannot."""
     if face.neutral is None:
         return "it has no neutral face"
-    if np.isnan(face.neutral.landmarks).all():
+    if has_no_points(face.neutral):
         where = f" {face.neutral.image}" if isinstance(face.neutral.image, (str, PathLike)) else ""
         return f"its neutral face{where} has no points, as {face.neutral.failure or 'no face was found'}"
     return None
