@@ -11,6 +11,7 @@ from sklearn.utils import Bunch
 
 from .._analysis.text import printable
 from .._cache import bypassed
+from .._core.geometry.schemes import known_scheme
 from .._faces import Face
 from .._files import PathLike, whole_file
 from .._fitters.base import Fitter
@@ -95,9 +96,12 @@ def _error_estimate(fitter: Fitter, faces: Collection[Face]) -> str:
 
 def _forget_run(model: Any) -> None:
     """Take this run's settings out of a model that is to be saved. One that learned from crops then reads photos."""
-    fitter = thawed(split_model(model)[0])
+    first = split_model(model)[0]
+    fitter, is_learned = thawed(first), learns(first)
     if isinstance(fitter, Fitter):
-        fitter.set_params(n_jobs=None, verbose=None, detector="auto", on_bad_annotation="raise")
+        fitter.set_params(n_jobs=None, verbose=None, on_bad_annotation="raise")
+        if fitter.detector == "cropped":  # one that learned from crops would otherwise take a photo for a crop
+            fitter.set_params(detector="face" if is_learned and known_scheme(fitter.mean_shape_) else "auto")
     if isinstance(model, Pipeline):
         model.steps[-1] = (model.steps[-1][0], thawed(model[-1]))
         set_threads(model, None)

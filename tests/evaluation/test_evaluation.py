@@ -17,6 +17,7 @@ from sklearn.utils import Bunch
 from skaam import (
     ASMFitter,
     CascadeFitter,
+    Face,
     GivenLandmarks,
     ProcrustesAligner,
     ShapePCA,
@@ -114,6 +115,18 @@ def test_evaluate_measures_the_model_that_train_saves(faces, tune):
         result.scores[:, np.argsort(result.classes)], saved.decision_function(test.data), 0, 1e-4
     )
     assert saved.predict_proba(test.data[:1]).shape == (1, 7)
+
+
+def test_a_fitter_that_learned_from_crops_finds_faces_in_whole_photos(faces):
+    def crop(face):
+        (left, top), (right, bottom) = np.int_([face.landmarks.min(axis=0) - 9, face.landmarks.max(axis=0) + 9])
+        return Face(face.image[top:bottom, left:right], face.landmarks - (left, top))
+
+    fitter = train(Recipe("asm", cropped=True), Bunch(data=[*map(crop, faces.data[:21])]), Workers()).model
+    photos = [
+        Face(np.pad(face.image, ((0, 0), (0, 300), (0, 0)), "edge"), face.landmarks) for face in faces.data[21::7]
+    ]
+    assert fitter.score(photos) > -0.1
 
 
 def test_the_defaults_suit_the_data(faces, monkeypatch):
