@@ -2,8 +2,8 @@
 
 A linear regression for each point tells from its descriptor how far off it is, and in which direction. Two cues
 follow: how displaced the found point looks, and how much the estimates from a few probes around it disagree, which is
-much where the image does not pin the point down. A log-linear model turns the cues into errors. It is fitted to the
-errors that the fitter makes, in a rehearsal, on images that it was not trained on.
+much where the image does not pin the point down. A log-linear model turns the cues into errors. Each point's
+level comes from the errors that the fitter makes, in a rehearsal, on images that it was not trained on.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,6 @@ from typing import TypedDict
 
 import numpy as np
 from scipy.linalg import solve
-from sklearn.linear_model import GammaRegressor
 
 from .._core.geometry.errors import FAILURE, object_sizes
 from .._core.geometry.procrustes import find_pose, undo_pose
@@ -56,10 +55,13 @@ class UncertaintySettings:
     """The standard deviation of those displacements, in the frame's pixels."""
     shrinkage: float = 0.1
     """The regressions' ridge, in mean variances of a descriptor's entries."""
-    cue_penalty: float = 30.0
-    """The ridge on the weights of the standardised cues, in held-out points."""
-    pooling: float = 1.0
-    """Each point's typical error is shrunk towards that of all points, with the weight of this many faces."""
+    cue_weights: tuple[float, ...] = (0.12, 0.45, 0.25, 0.15, -0.2)
+    """The slopes of the error's logarithm on the five cues of `_cues`.
+
+    They are alike for faces, skulls and wings, and a small rehearsal could not estimate them.
+    """
+    pooling: float = 4.0
+    """Each point's typical error is shrunk towards what its cues suggest, with the weight of this many views."""
 
 
 class Uncertainty(TypedDict):
@@ -94,18 +96,15 @@ def learn_uncertainty(
     cues = np.array([_cues(*view, size, weights, biases) for view in _views(unseen, found)])
     errors = np.linalg.norm(found - unseen.shapes, axis=2) / np.abs(unseen.scales(found))[:, None]
 
-    def point_means(values: Floats) -> Floats:
-        return ((values * known).sum(axis=0) + settings.pooling * values[known].mean()) / (
-            known.sum(axis=0) + settings.pooling
-        )
-
-    means = np.stack([point_means(cues[..., cue]) for cue in range(_N_CUES)], axis=1)
-    centred = (cues - means)[known]
-    limits = np.quantile(centred, [0.001, 0.999], axis=0)
-    spreads = centred.std(axis=0) + 1e-6
-    cue_weights = _gamma_regression(centred / spreads, (errors / (point_means(errors) + 1e-12))[known], settings)
-    cue_weights /= spreads
+    counts, cue_weights = known.sum(axis=0), np.array(settings.cue_weights)
+    means = ((cues * known[..., None]).sum(axis=0) + 1e-6 * cues.mean(axis=0)) / (counts[:, None] + 1e-6)
+    limits = np.quantile((cues - means)[known], [0.001, 0.999], axis=0)
     factors = np.array([_factors(row, means, limits, cue_weights) for row in cues])
+    suggested = np.exp((means - means.mean(axis=0)) @ cue_weights)
+    suggested *= errors[known].sum() / (factors * suggested)[known].sum()
+    typical = ((errors * known).sum(axis=0) + settings.pooling * suggested) / (
+        (factors * known).sum(axis=0) + settings.pooling
+    )
     return Uncertainty(
         size=size,
         weights=weights,
@@ -113,7 +112,7 @@ def learn_uncertainty(
         cue_weights=cue_weights,
         cue_limits=limits,
         cue_means=means,
-        typical=settings.improvement * point_means(errors) / point_means(factors),
+        typical=settings.improvement * typical,
         failed=FAILURE * float(object_sizes(reference[None], seen.scheme.normalizer)[0]),
     )
 
@@ -147,12 +146,6 @@ def _learn_regressions(training: TrainingSet, size: float, settings: Uncertainty
 
     weights, biases = zip(*training.map(regress, range(n_points), "Learning the uncertainty"), strict=True)
     return np.array(weights, np.float32, order="C"), np.array(biases, np.float32)
-
-
-def _gamma_regression(cues: Floats, ratios: Floats, settings: UncertaintySettings) -> Floats:
-    """Fit log E[ratio] = cues @ weights + a constant."""
-    regressor = GammaRegressor(alpha=settings.cue_penalty / len(cues), solver="newton-cholesky")
-    return regressor.fit(cues, ratios + 1e-3).coef_.copy()
 
 
 @kernel

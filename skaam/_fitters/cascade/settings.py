@@ -47,8 +47,14 @@ class CascadeSettings:
     """Perturbed starts for each training view, within `sample_limits`."""
     sample_limits: tuple[int, int] = (1500, 24000)
     """The fewest and the most samples, before `effort` scales their number."""
-    stretch: tuple[float, float] = (0.06, 0.024)
+    stretch: tuple[float, float] = (0.05, 0.02)
     """Each sample's image is stretched and sheared by an affine map with these standard deviations."""
+    small_set_stretch: tuple[float, float] = (0.1, 0.06)
+    """The same for a small set, which has less variety of its own."""
+    occluded_share: float = 0.35
+    """The share of samples in which a disc of points sees other places' descriptors, as if something covered it."""
+    occluder_radii: tuple[float, float] = (0.05, 0.25)
+    """The range of that disc's radius, in object sizes."""
     start_noise: tuple[float, float, float] = (0.015, 0.03, 0.035)
     """The standard deviations of a start's shift (in object sizes), log size and angle."""
     start_noise_tail: float = 0.5
@@ -58,9 +64,9 @@ class CascadeSettings:
 
     A stage fits its training images better than new ones, so smaller residuals are scaled up to this.
     """
-    swapped_shares: tuple[float, float] = (0.5, 0.85)
+    swapped_shares: tuple[float, float] = (0.35, 0.85)
     """The share of samples that swap residuals between stages: in a very large set, and in a small one."""
     few_views: int = 300
-    """Up to this many training views a set is small: a stage overfits it more, so more residuals are swapped."""
+    """Up to this many training views a set is small, and a stage overfits it more. Larger sets lie between the two."""
     views_for_shape_input: int = 500
     """From this many training views on, a stage also sees the shape. With fewer, it would memorise their shapes."""

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, repeat
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from ..._core.geometry.procrustes import as_complex, as_points
 from ..._core.geometry.schemes import spread_points
 from ..._core.image.sampling import distorted
-from ..._core.jit import Ints
+from ..._core.jit import Floats, Ints
 from ..._core.learning import network_training
 from ..._core.learning.losses import distance_loss
 from ..._core.learning.network import Network, apply_to_compact, compact
@@ -44,7 +45,9 @@ class _Samples:
     def __init__(self, training: TrainingSet, settings: CascadeSettings, count: int) -> None:
         self.training, self.settings, rng = training, settings, training.rng
         views = training.draw_views(count)
-        stretches = np.eye(2) + rng.standard_normal((count, 2, 2)) * [settings.stretch, settings.stretch[::-1]]
+        self.smallness = min(settings.few_views / len(training), 1)
+        spreads = settings.stretch + self.smallness * np.subtract(settings.small_set_stretch, settings.stretch)
+        stretches = np.eye(2) + rng.standard_normal((count, 2, 2)) * [spreads, spreads[::-1]]
         self.pyramids = [distorted(training.pyramids[v], stretch) for v, stretch in zip(views, stretches, strict=True)]
         self.truth, self.known = training.shapes[views] @ stretches.transpose(0, 2, 1), training.known[views]
         badness = rng.lognormal(0, settings.start_noise_tail, count)
@@ -71,6 +74,7 @@ class _Samples:
             descriptors[row] = compact(found)
 
         self.training.map(describe, range(count), "Learning a stage")
+        self._occlude(descriptors, reference[chosen])
         settings, wanted = self.settings, as_points(-self._errors())
         if len(self.training) < settings.views_for_shape_input:
             deviations[:] = 0  # their weights then stay 0
@@ -88,10 +92,18 @@ class _Samples:
         self.points = self.points + as_points(as_complex(moves.astype(float)) * self._scales())
         return network
 
+    def _occlude(self, descriptors: np.ndarray, places: Floats) -> None:
+        """In some samples, give the points in a disc the descriptors of random points of other samples."""
+        rng, (count, n_points, _) = self.training.rng, descriptors.shape
+        centres, radii = rng.choice(self.training.reference, count), rng.uniform(*self.settings.occluder_radii, count)
+        radii *= rng.random(count) < self.settings.occluded_share
+        hidden = cdist(centres, places) < radii[:, None]
+        descriptors[hidden] = descriptors[tuple(rng.integers((count, n_points), size=(hidden.sum(), 2)).T)]
+
     def renew_errors(self, least: float) -> None:
         """Give the next stage errors such as new faces have: a stage fits its own training faces too well."""
         rng, errors = self.training.rng, self._errors()
-        swapped = np.interp(self.settings.few_views / len(self.training), (0, 1), self.settings.swapped_shares)
+        swapped = np.interp(self.smallness, (0, 1), self.settings.swapped_shares)
         errors = np.where(rng.random((len(errors), 1)) < swapped, rng.permutation(errors), errors)
         errors *= max(1.0, least / (np.abs(errors).mean() + 1e-12))
         self.points = self.truth + as_points(errors * self._scales())
