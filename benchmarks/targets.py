@@ -9,9 +9,9 @@ CEILINGS = {
     ("aam", "wings"): {"mean": 0.58},
     ("daam", "lfpw"): {"mean": 4.6},
     ("daam", "imm"): {"mean": 2.3},
-    ("cascade", "lfpw"): {"mean": 3.3},
+    ("cascade", "lfpw"): {"mean": 3.15},
     ("cascade", "imm"): {"mean": 1.55},
-    ("cascade", "wings"): {"mean": 0.5},
+    ("cascade", "wings"): {"mean": 0.40},
     ("cascade", "muct"): {"mean": 0.95},
 }
 # On LFPW, how many times lower than a peer's figure.
