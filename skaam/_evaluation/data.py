@@ -1,5 +1,6 @@
 """Choose the faces of a data set, and match its classes with those of another set or of a model."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -38,6 +39,8 @@ def as_dataset(data: Any) -> Bunch:
     elif target is not None and (names is None or target.dtype.kind not in "iu"):
         names, target = np.unique(target, return_inverse=True)
     names = None if target is None else np.asarray(names).tolist()
+    if names and columns["labels"] is not None and np.array(names)[target].tolist() != columns["labels"].tolist():
+        warnings.warn("The data's `labels` differ from its `target` and `target_names`, which are used.", stacklevel=3)
     if (groups := columns["groups"]) is not None:  # a fitter and a classifier split by the faces' subjects
         pairs = zip(faces, groups.tolist(), strict=True)
         faces = [face if face.subject == group else replace(face, subject=group) for face, group in pairs]

@@ -111,7 +111,10 @@ class _Job:
         fitter = split_model(next(iter(models.values())))[0]
         rows = np.unique(np.concatenate([*chain.from_iterable(study.splits)])).tolist()
         faces = without_unused_neutrals({row: study.faces[row] for row in rows}, models.values())
-        causes = input_faults(fitter, faces, workers)
+        checked = faces
+        if learns(fitter) and study.target is not None:  # the points of a face that is only classified play no part
+            checked = {row: faces[row] for row in np.unique(np.concatenate([s.train for s in study.splits])).tolist()}
+        causes = input_faults(fitter, checked, workers)
         return cls(fitter, models, study, {row: faces[row] for row in faces if row not in causes}, causes)
 
     def run(self, workers: Workers) -> Iterator[list[Trial]]:

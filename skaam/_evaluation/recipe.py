@@ -1,5 +1,6 @@
 """The models that the commands name, and the one choice of defaults that `evaluate` and `train` share."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -57,10 +58,10 @@ class Recipe:
         points = self.points or (len(face_shape) if len(face_shape) in READY_FITTERS else _USUAL_POINTS)
         if not labelled:
             if self.features or self.classifier or self.tune:
-                raise ValueError("The data has no labels, so there is no classifier to choose or to give features.")
+                warnings.warn("The data has no labels, so the options of the classifier have no effect.", stacklevel=2)
             if fitter == "given":
                 raise ValueError("The data has no labels, and a fitter needs images to search.")
-            return replace(self, fitter=fitter, points=points)
+            return replace(self, fitter=fitter, points=points, features=None, classifier=None, tune=False)
         features = self.features or ("shape" if _are_bare_shapes(faces) else DEFAULT_FEATURES)
         is_large = len(faces) >= NETWORK_FROM and dataset.target.ndim == 1 and features == DEFAULT_FEATURES
         classifier = self.classifier or ("network" if is_large and not self.tune else "svc")

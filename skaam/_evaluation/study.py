@@ -62,6 +62,8 @@ class Study:
 
 def plan_study(data: Bunch, test: Bunch | None, cv: Any) -> Study:
     """Split a data set, or test on another. Without a `target`, only annotated faces are tested."""
+    if isinstance(cv, Integral) and int(cv) < 2:
+        raise ValueError(f"cv must be 2 folds or more, but is {cv}.")
     if test is not None:
         if cv is not None:
             raise ValueError("Give either a test set or folds: with a test set, all the data is used for training.")

@@ -153,6 +153,11 @@ def test_a_test_sets_classes_are_matched_by_name(faces):
     assert "2 faces were not tested, as the training set lacks their classes: CONTEMPT" in str(result)
 
 
+def test_a_test_set_may_have_other_points_than_the_training_set(faces):
+    data = changed(people(faces, 0, 1), data=with_few_points(faces.data[:14]))
+    assert not evaluate(plain(fitter=ASMFitter()), data, test=people(faces, 5)).faults
+
+
 def test_an_image_of_the_test_set_does_not_train(faces, spy):
     fitted = spy(ProcrustesAligner, "fit")
     assert "7 faces are in the test set too" in str(evaluate(plain(), faces, test=people(faces, 5)))
@@ -217,7 +222,8 @@ def test_a_grid_goes_on_without_a_face_that_is_not_found(faces):
 
 
 def test_a_class_of_one_person_is_never_recognised(faces):
-    result = evaluate(given(), changed(faces, target=np.where(faces.groups > 0, faces.target.clip(1), faces.target)))
+    with pytest.warns(UserWarning, match="`labels` differ"):
+        result = evaluate(given(), changed(faces, target=faces.target.clip(faces.groups > 0)))
     assert (result.scores[0, 0], result.recall[0]) == (-np.inf, 0)
 
 
@@ -247,8 +253,9 @@ def test_action_units_get_their_areas_under_the_roc_curve(faces, n_units):
     ("change", "options", "message"),
     [
         ({"target": None, "labels": None}, {}, "no labels"),
-        ({"target": np.zeros(42, int)}, {}, "2 classes or more"),
+        ({"target": np.zeros(42, int), "labels": None}, {}, "2 classes or more"),
         ({"groups": [1, 2]}, {}, "2 entries in 'groups'"),
+        ({}, {"cv": 0}, "2 folds or more"),
         ({}, {"cv": 7}, "the data has 6"),
         ({}, {"cv": ShuffleSplit(9, random_state=0)}, "each in one split only"),
         ({}, {"test": Bunch(data=["cat.png"], target=["cat"])}, "matched by name"),

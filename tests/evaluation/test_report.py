@@ -45,7 +45,7 @@ def test_the_page_holds_every_part_and_names_stay_text(tmp_path):
         faces.data[row] = replace(face, image=tmp_path / f"{MARKUP}{row}.png")
         if row:
             Image.fromarray(face.image).save(faces.data[row].image)
-    faces.target_names[2] = MARKUP
+    faces.target_names[2], faces.labels = MARKUP, None
     fitters = {MARKUP: ASMFitter(), "ready": load_pretrained("landmarks")}
     result = evaluate({name: make_expression_pipeline(each, features="shape") for name, each in fitters.items()}, faces)
     result.write_report(tmp_path / "page.html", title=MARKUP, settings={"command": f"skaam {MARKUP}"})
