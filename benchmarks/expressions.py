@@ -80,8 +80,8 @@ def command_times(photos):
         write_like_ckplus(photos, Path(folder))
         predict = seconds(lambda: skaam("predict", folder, "--largest", "-j", 1), 2)
         evaluated = seconds(lambda: skaam("evaluate", folder, "-j", 1), 2)
-        what = f"evaluate ({evaluated:.1f} s) over predict --largest ({predict:.1f} s), 327 photos of 118 subjects"
-        yield judged(what, evaluated / predict, high=3, unit="×")
+        yield ["predict --largest, 327 photos", "", f"{predict:.1f} s", ""]
+        yield ["evaluate, the same photos as 118 subjects", "see benchmarks.folds", f"{evaluated:.1f} s", ""]
         imports = seconds(lambda: run(sys.executable, "-c", "import sklearn.svm, numba"), 5)
         one = seconds(lambda: skaam("predict", photos[0]), 5)
         yield judged(

@@ -1,4 +1,4 @@
-"""Time plain cross-validation and a plain grid against skaam 0.1.0, on one thread, each figure beside its target.
+"""Time cross-validation, `skaam evaluate` and a grid against skaam 0.1.0, on one thread, each figure beside its target.
 
     git worktree add ../skaam-0.1.0 2825d7d
     python -m benchmarks.folds ../skaam-0.1.0 --data DATA
@@ -55,7 +55,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("old_checkout", type=Path, help="the folder of a checkout of skaam 0.1.0")
     add_folder_options(parser)
-    parts = ("cross-validation", "grid")
+    parts = ("cross-validation", "evaluate", "grid")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--folds", type=int, help="estimate the cross-validation from this many folds, at least 2")
     parser.add_argument("--clock", choices=("perf_counter", "process_time"), default="perf_counter")
@@ -69,6 +69,12 @@ def main():
             what = "cross_val_predict, 327 PNG files in 118 groups" + (", estimated" if options.folds else "")
             arguments = ["cross-validation", options.clock, folder, *([options.folds] if options.folds else [])]
             rows.append(race(what, options.old_checkout, arguments, 12))
+    if "evaluate" in options.parts:
+        with tempfile.TemporaryDirectory() as folder:
+            write_pngs(list_images(imm), Path(folder))
+            rows.append(
+                race("skaam evaluate, the same files", options.old_checkout, ["evaluate", options.clock, folder], 0.5)
+            )
     if "grid" in options.parts:
         what = "GridSearchCV over profile_length and f_v on IMM"
         rows.append(race(what, options.old_checkout, ["grid", options.clock, imm], 2))

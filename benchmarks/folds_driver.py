@@ -1,10 +1,13 @@
-"""Time one plain scikit-learn program with whichever skaam is on the path. `benchmarks.folds` runs this.
+"""Time one program with whichever skaam is on the path. `benchmarks.folds` runs this.
 
 It uses only what skaam 0.1.0 has, and prints the seconds and the accuracy.
 """
 
+import re
 import sys
 import time
+from contextlib import redirect_stdout
+from io import StringIO
 from itertools import islice
 from pathlib import Path
 
@@ -14,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 import skaam
+from skaam._cli import main
 from skaam.datasets import load_imm
 
 
@@ -32,6 +36,16 @@ def leave_one_subject_out(folder, clock, n_folds=None):
     between = clock()
     scores = cross_val_score(pipeline, photos, labels, cv=later, error_score="raise")
     return between - began + (clock() - between) / len(later) * (len(set(subjects)) - 1), scores.mean()
+
+
+def evaluate_command(folder, clock):
+    """The whole command but for Python's imports, after a short run that compiles or loads the kernels."""
+    with redirect_stdout(StringIO()):
+        main(["evaluate", folder, "--classes", "contempt", "fear", "--folds", "2", "-j", "1", "-q"])
+    with redirect_stdout(StringIO()) as printed:
+        began = start(clock)
+        main(["evaluate", folder, "-j", "1", "-q"])
+    return clock() - began, float(re.search(r"([.\d]+)%", printed.getvalue().partition("\nready")[2])[1]) / 100
 
 
 def grid(folder, clock):
@@ -56,5 +70,5 @@ def start(clock):
 
 if __name__ == "__main__":
     program, clock_name, folder, *rest = sys.argv[1:]
-    programs = {"cross-validation": leave_one_subject_out, "grid": grid}
+    programs = {"cross-validation": leave_one_subject_out, "evaluate": evaluate_command, "grid": grid}
     print(*programs[program](folder, getattr(time, clock_name), *rest))
