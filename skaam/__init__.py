@@ -13,6 +13,7 @@ _HOMES = {
     "AppearancePCA": "_features.appearance",
     "ExpressionPipeline": "_pipeline",
     "Face": "_faces",
+    "FaceViews": "_features.views",
     "FittedFace": "_faces",
     "Fitter": "_fitters.base",
     "FrozenFitter": "_fitters.frozen",
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
     from ._features.shape import ProcrustesAligner as ProcrustesAligner
     from ._features.shape_pca import ShapePCA as ShapePCA
     from ._features.texture import TextureNormalizer as TextureNormalizer
+    from ._features.views import FaceViews as FaceViews
     from ._fitters.aam.fitter import AAMFitter as AAMFitter
     from ._fitters.asm.fitter import ASMFitter as ASMFitter
     from ._fitters.base import Fitter as Fitter

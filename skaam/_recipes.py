@@ -14,12 +14,13 @@ from ._features.neutral import NeutralDifference
 from ._features.shape import ProcrustesAligner
 from ._features.shape_pca import ShapePCA
 from ._features.texture import TextureNormalizer
+from ._features.views import FaceViews
 from ._pipeline import ExpressionPipeline
-from .classification import BlockScaler, CalibratedSVC
+from .classification import BlockScaler, CalibratedSVC, NetworkClassifier
 
 DEFAULT_FEATURES = "gradient+shape"
 CHANGE = "_change"
-CLASSIFIERS = {"svc": CalibratedSVC}
+CLASSIFIERS = ("svc", "network")
 
 _DESCRIPTORS = ("gradient", "gabor", "haar")
 BLOCKS = (*_DESCRIPTORS, "shape", "shape_pca", "texture", "appearance")
@@ -42,10 +43,11 @@ def make_expression_pipeline(
         "shape_pca" (the parameters b of `ShapePCA`), "texture" (`TextureNormalizer`) and "appearance" (the parameters
         c of `AppearancePCA`). With "_change" after its name, a block is a `NeutralDifference`. Each has the steps
         `extract` and `scale`. The weight of a block is 1, but 0.3 for either kind of shape beside a descriptor.
-    classifier : {"svc"}, default="svc"
-        The last step: "svc" is `skaam.classification.CalibratedSVC`.
+    classifier : {"svc", "network"}, default="svc"
+        The last step: `skaam.classification.CalibratedSVC`, or `NetworkClassifier` for thousands of faces. The network
+        reads the default features through `FaceViews`, which adds a coarser scale and the mirror image.
     n_jobs : int, optional
-        Threads for the features and for the default fitter.
+        Threads for the features, the network and the default fitter.
 
     Returns
     -------
@@ -69,11 +71,13 @@ def make_expression_pipeline(
     (7, 7)
     """
     check_choice("classifier", classifier, *CLASSIFIERS)
+    has_views = classifier == "network" and set(str(features).split("+")) == set(DEFAULT_FEATURES.split("+"))
+    last = CalibratedSVC() if classifier == "svc" else NetworkClassifier(n_views=1 + has_views, n_jobs=n_jobs)
     return ExpressionPipeline(
         [
             ("fitter", skaam.CascadeFitter(n_jobs=n_jobs) if fitter is None else fitter),
-            ("features", make_features(features, n_jobs)),
-            ("classifier", CLASSIFIERS[classifier]()),
+            ("features", FaceViews(n_jobs=n_jobs) if has_views else make_features(features, n_jobs)),
+            ("classifier", last),
         ]
     )
 

@@ -20,19 +20,24 @@ def inner_folds(targets: Ints, groups: Iterable[Hashable] | None = None) -> Ints
     folds = _folds_of_neighbours(targets)
     if groups is None:
         return folds
-    numbers: dict[Hashable, int] = {}
-    subjects = np.array([numbers.setdefault(group, len(numbers)) if _is_known(group) else -1 for group in groups])
+    subjects = subject_numbers(groups)
     known = subjects >= 0
-    if not numbers:
+    if not known.any():
         return folds
     # Dealing the subjects in the order of their rarest class spreads each small class over all the folds.
     rarity = np.argsort(np.argsort(np.bincount(targets), kind="stable"))
-    rarest = np.full(len(numbers), len(rarity))
+    rarest = np.full(subjects.max() + 1, len(rarity))
     np.minimum.at(rarest, subjects[known], rarity[targets[known]])
     dealt = np.argsort(np.argsort(rarest, kind="stable")) % N_FOLDS
     by_subject = np.where(known, dealt[subjects], folds)
     # With one subject, or one a class, no fold by subject could be tested.
     return by_subject if any(len(testable_rows(targets, by_subject, fold)) for fold in range(N_FOLDS)) else folds
+
+
+def subject_numbers(groups: Iterable[Hashable]) -> Ints:
+    """Number the subjects from 0, with −1 for one that is not known."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(group, len(numbers)) if _is_known(group) else -1 for group in groups])
 
 
 def testable_rows(targets: Ints, folds: Ints, fold: int) -> Ints:

@@ -11,14 +11,14 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from .._core.jit import Floats, Ints
 from .._estimator import Estimator, check_choice, check_positive
 from .calibration import inner_folds
 from .machines import Machines, class_scores
 from .scaler import FLOATS
+from .targets import classes_of, units_of
 
 
 class CalibratedSVC(ClassifierMixin, Estimator):
@@ -119,7 +119,7 @@ class CalibratedSVC(ClassifierMixin, Estimator):
         rows, labels = validate_data(self, X, y, dtype=FLOATS, order="C", multi_output=True)
         check_consistent_length(rows, groups)
         multilabel = labels.ndim == 2 and labels.shape[1] > 1
-        classes, targets = _units(labels) if multilabel else _classes(labels)
+        classes, targets = units_of(labels) if multilabel else classes_of(labels)
         mean = rows.mean(axis=0)
         centred = np.subtract(rows, mean, out=np.empty(rows.shape, np.float32))
         weights = self._weights_by_number([0, 1] if multilabel else classes.tolist())
@@ -215,19 +215,3 @@ class CalibratedSVC(ClassifierMixin, Estimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
-
-
-def _classes(labels: np.ndarray) -> tuple[np.ndarray, Ints]:
-    labels = column_or_1d(labels, warn=True)
-    check_classification_targets(labels)
-    classes, targets = np.unique(labels, return_inverse=True)
-    if len(classes) < 2:
-        raise ValueError(f"A classifier needs at least 2 classes, but got 1 class: {classes[0]}.")
-    return classes, targets
-
-
-def _units(labels: Any) -> tuple[np.ndarray, Ints]:
-    labels = labels.toarray() if hasattr(labels, "toarray") else labels
-    if not np.isin(labels, (0, 1)).all():
-        raise ValueError(f"A target of shape {labels.shape} must hold 0 and 1 only, for a unit absent or present.")
-    return np.arange(labels.shape[1]), labels.astype(int)

@@ -11,7 +11,7 @@ from .._cache import DESCRIPTORS, digest, remembered
 from .._core.geometry.procrustes import find_pose
 from .._core.geometry.schemes import known_scheme
 from .._core.image.filters import GABOR_ANGLES, GABOR_WAVELENGTHS, filter_patches, gabor_bank, haar_bank
-from .._core.image.gradients import N_ORIENTATIONS, describe_upright
+from .._core.image.gradients import N_ORIENTATIONS, cell_names, describe_upright
 from .._core.image.sampling import build_pyramid
 from .._core.jit import Floats, Ints, Singles
 from .._estimator import check_choice
@@ -178,5 +178,4 @@ def _names_at_a_point(kind: str) -> list[str]:
         return [f"wavelength{length:.1f}_angle{angle:g}" for length in GABOR_WAVELENGTHS for angle in GABOR_ANGLES]
     if kind == "haar":
         return [f"haar{number}" for number in range(len(haar_bank()))]
-    angles = range(0, 360, 360 // N_ORIENTATIONS)
-    return [f"row{row}_column{column}_angle{angle}" for row, column in np.ndindex(_CELLS, _CELLS) for angle in angles]
+    return cell_names(_CELLS)

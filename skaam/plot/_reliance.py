@@ -64,7 +64,8 @@ def reliance(
     place = list(pipeline.named_steps).index("features")
     found = _some_found_faces(pipeline[:place], faces)
     mean_shape = reference_shape(shapes_of(found))
-    owners = np.concatenate([_points_of_columns(block) for _, block in pipeline[place].transformer_list])
+    blocks = getattr(pipeline[place], "transformer_list", [("", pipeline[place])])
+    owners = np.concatenate([_points_of_columns(block) for _, block in blocks])
     if (owners < 0).all():
         raise ValueError("None of this pipeline's features belongs to a point, so there is nothing to draw.")
     changes = _score_changes(pipeline[place + 1 :], pipeline[place].transform(found), owners, len(mean_shape), label)

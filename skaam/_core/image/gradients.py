@@ -146,3 +146,9 @@ def describe_upright(
     """Describe the image's `points` in a frame whose pixels lie `step` apart, so that its angle is upright there."""
     maps, origin = upright_maps(pyramid, points, step, spacing * (n_cells - 1) / 2, sigma)
     describe_points(maps, undo_pose(points, step, origin), n_cells, spacing, out)
+
+
+def cell_names(n_cells: int) -> list[str]:
+    """Name a descriptor's entries by their cell and their direction in degrees."""
+    angles = range(0, 360, 360 // N_ORIENTATIONS)
+    return [f"row{row}_column{column}_angle{angle}" for row, column in np.ndindex(n_cells, n_cells) for angle in angles]

@@ -8,7 +8,7 @@ from .. import lanes
 from ..jit import Floats, Ints1, OutSingles3, Singles, Singles2, kernel, reads
 from .losses import Loss, distance_loss
 from .network import LEVELS_PER_UNIT, UNIT_BLOCK, Int8, Network, apply_to_compact, to_halves
-from .optimizer import Adam, Optimizer, Rule
+from .optimizer import Adam, Muon, Optimizer, Rule
 
 Int8s3: TypeAlias = Annotated[Int8, reads(np.int8, 3)]
 
@@ -30,6 +30,7 @@ class Plan(NamedTuple):
     rate: float = 4e-3  # the learning rate of the points' units and of all biases
     joint_rate: float = 1.2e-3  # that of the later layers, whose sums have far more terms
     decay: float = 1.0  # of the weights, for each unit of learning rate
+    orthogonal: bool = False  # Muon for the points' units, which helps a deep network but not a shallow one
 
 
 class Scaling(NamedTuple):
@@ -130,7 +131,8 @@ def first_layers(
 def _rules(layers: list[Layer], plan: Plan) -> list[Rule]:
     rules: list[Rule] = []
     for depth, (weights, biases) in enumerate(layers):
-        rules.append(Adam(weights, plan.joint_rate if depth else plan.rate, decay=plan.decay))
+        rule = Muon if plan.orthogonal and not depth else Adam
+        rules.append(rule(weights, plan.joint_rate if depth else plan.rate, decay=plan.decay))
         rules.append(Adam(biases, plan.rate, decay=plan.decay))
     return rules
 
