@@ -43,7 +43,7 @@ class UncertaintySettings:
     """The rehearsal's share of the samples that the real training takes."""
     improvement: float = 0.93
     """The trained model's error over the rehearsal's, which had fewer images and samples."""
-    sizes: tuple[float, float] = (160.0, 96.0)
+    sizes: tuple[float, float] = (220.0, 96.0)
     """The object's size in the descriptors' frame, in pixels: with up to `few_points` points, and with more."""
     few_points: int = 32
     """With more points, a coarser frame tells as much and is quicker."""

@@ -106,6 +106,53 @@ def test_confidence_tells_faces_from_flat_and_noisy_images(name, trained, drawn)
 
 
 @every_fitter
+def test_the_uncertainty_is_about_the_error_and_grows_where_a_point_is_hidden(name, trained, drawn):
+    fitter, test = trained(name), drawn[1]
+    clear = np.array([face.uncertainty for face in fitter.transform(test)])
+    error = landmark_error(test, fitter.predict(test), normalizer="pixels").mean()
+    assert 0.6 < clear.mean() / error < 1.7
+    assert 0.6 < fitter.held_out_pixels_ / error < 1.7
+
+    def without_mouth(face):
+        image, (left, top), (right, bottom) = face.image.copy(), *np.percentile(face.landmarks[48:], [0, 100], axis=0)
+        image[int(top) - 4 : int(bottom) + 5, int(left) - 4 : int(right) + 5] = 128
+        return replace(face, image=image)
+
+    growth = np.array([face.uncertainty for face in fitter.transform(map(without_mouth, test))]) / clear
+    assert growth[:, 48:].mean() > 1.15 * growth[:, 17:48].mean()
+
+
+def test_a_track_has_uncertainties_and_a_failed_fit_has_large_ones(trained, drawn):
+    fitter, face = trained("ASMFitter"), drawn[1][0]
+    still, failed = fitter.transform([face, replace(face, image=0 * face.image)])
+    *_, tracked = fitter.track([face] * 3)
+    assert tracked.uncertainty.mean() == pytest.approx(still.uncertainty.mean(), rel=0.2)
+    assert failed.uncertainty.min() > 2 * np.median(still.uncertainty)
+
+
+def test_the_rehearsal_holds_out_whole_subjects_and_the_model_then_learns_from_all(drawn):
+    seen = []
+
+    class Spy(skaam.ASMFitter):
+        def train(self, training):
+            seen.append([face.subject for face in training.faces])
+            super().train(training)
+
+    faces = with_few_points(drawn[0])
+    Spy(detector=None).fit(faces)
+    assert [len(subjects) for subjects in seen] == [28, 42]
+    assert len(set(seen[0])) == 4
+    assert Spy(detector=None).fit(faces[:3]).transform(faces[:1])[0].uncertainty is None
+
+
+def test_a_cascade_adds_a_finer_level_only_where_the_images_have_the_detail(trained, data):
+    train, test = load_case(data, "wings")
+    fitter = skaam.CascadeFitter(detector=None).fit(train)
+    assert fitter.resolution_ == fitter.levels_[-1]["size"] > trained("CascadeFitter").resolution_ == 160
+    assert fitter.score(test) > -0.004
+
+
+@every_fitter
 def test_missing_points_are_not_learned_as_positions(name, drawn):
     train, test = map(with_few_points, drawn)
     hidden = np.random.default_rng(0).random((len(train), 9, 1)) < 0.25

@@ -53,6 +53,8 @@ class CascadeSettings:
     """The same for a small set, which has less variety of its own."""
     occluded_share: float = 0.35
     """The share of samples in which a disc of points sees other places' descriptors, as if something covered it."""
+    small_set_occluded_share: float = 0.8
+    """The same for a small set."""
     occluder_radii: tuple[float, float] = (0.05, 0.25)
     """The range of that disc's radius, in object sizes."""
     start_noise: tuple[float, float, float] = (0.015, 0.03, 0.035)
@@ -64,7 +66,7 @@ class CascadeSettings:
 
     A stage fits its training images better than new ones, so smaller residuals are scaled up to this.
     """
-    swapped_shares: tuple[float, float] = (0.35, 0.85)
+    swapped_shares: tuple[float, float] = (0.35, 0.7)
     """The share of samples that swap residuals between stages: in a very large set, and in a small one."""
     few_views: int = 300
     """Up to this many training views a set is small, and a stage overfits it more. Larger sets lie between the two."""

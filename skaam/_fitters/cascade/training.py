@@ -96,7 +96,8 @@ class _Samples:
         """In some samples, give the points in a disc the descriptors of random points of other samples."""
         rng, (count, n_points, _) = self.training.rng, descriptors.shape
         centres, radii = rng.choice(self.training.reference, count), rng.uniform(*self.settings.occluder_radii, count)
-        radii *= rng.random(count) < self.settings.occluded_share
+        shares = self.settings.occluded_share, self.settings.small_set_occluded_share
+        radii *= rng.random(count) < np.interp(self.smallness, (0, 1), shares)
         hidden = cdist(centres, places) < radii[:, None]
         descriptors[hidden] = descriptors[tuple(rng.integers((count, n_points), size=(hidden.sum(), 2)).T)]
 
