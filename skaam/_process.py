@@ -63,6 +63,14 @@ def single_threaded_blas() -> AbstractContextManager[None]:
     return _ONE_BLAS_THREAD
 
 
+def keep_freed_memory() -> None:
+    """For a program, not a library: let one fold's tables serve the next, where they would each cost page faults."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, _LARGEST_MMAP_THRESHOLD)
+        mallopt(_M_TRIM_THRESHOLD, 8 * _LARGEST_MMAP_THRESHOLD)
+
+
 def reusing_memory() -> AbstractContextManager[None]:
     """Let one photo's memory serve the next.
 

@@ -57,8 +57,10 @@ def add_options(command: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from .._evaluation.data import check_result_paths
     from .._files import check_output
+    from .._process import keep_freed_memory
     from .outputs import guarded
 
+    keep_freed_memory()
     paths = [*filter(None, [options.report, options.predictions])]
     check_result_paths(paths, sources_of(options))
     figures: list[Path] = []

@@ -70,7 +70,9 @@ def test_train_learns_what_the_data_has(run, suffix, expected):
     assert ("68 points" if suffix else "%") in run("predict", path, "-m", "m.joblib", "--largest")[1]
 
 
-def test_a_model_from_crops_reads_crops_and_whole_photos(faces, run):
+@pytest.mark.parametrize("classifier", ["svc", "network"])
+def test_a_model_from_crops_reads_crops_and_whole_photos(faces, run, monkeypatch, classifier):
+    monkeypatch.setattr("skaam._evaluation.recipe.NETWORK_FROM", 9 if classifier == "network" else 10)
     chosen = np.flatnonzero(np.isin(faces.labels, ["anger", "surprise"]))
     for row in chosen:
         part, name = ("train", faces.labels[row]) if row < 28 else ("test", faces.labels[row].upper())
@@ -78,12 +80,16 @@ def test_a_model_from_crops_reads_crops_and_whole_photos(faces, run):
     save(np.zeros((48, 48), np.uint8), "train", "anger", "black.png")
     code, out, _ = run("train", "train", "--cropped", "-o", "m.joblib")
     assert (code, "trained on 9 faces" in out) == (0, True)
+    assert ("a network" in out) == (classifier == "network")
     photos = [faces.data[row].image for row in chosen[-4:]]
     assert joblib.load("m.joblib").predict(photos).tolist() == faces.labels[chosen[-4:]].tolist()
     saved, fresh = (
-        run("evaluate", *data, "--cropped")[1] for data in (["test", "-m", "m.joblib"], ["train", "--test", "test"])
+        run("evaluate", *data, "--cropped")[1]
+        for data in (["test", "-m", "m.joblib"], ["train", "--test", "test", "--report", "r.html"])
     )
     assert all("4 faces in 2 classes" in out and "100.0% (" in out for out in (saved, fresh))
+    assert ("network" in fresh) == (classifier == "network")
+    assert "What the classifier relies on" in Path("r.html").read_text(encoding="utf-8")
 
 
 def test_evaluate_measures_a_fitter_where_there_are_no_labels(faces, run):
