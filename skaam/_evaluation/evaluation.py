@@ -127,12 +127,15 @@ def _plan(models: list[Any], data: Bunch, test: Bunch | None, cv: Any) -> Study:
             "Use one folder a class, or a CSV file of file, label and subject."
         )
     study = plan_scoring(tested) if are_trained else plan_study(data, None if test is None else tested, cv)
-    for model in filter(is_frozen, models) if study.target is not None else ():
+    if study.target is None:
+        return study
+    has_classes = study.target.ndim == 1
+    for model in filter(is_frozen, models):
         if units := unit_names(model):
-            if np.ndim(study.target) == 1:
+            if has_classes:
                 raise ValueError("The model gives action units, but the data has classes. Load its action units.")
             study = for_trained_units(study, units)
-        elif np.ndim(study.target) == 1:
+        elif has_classes:
             study = for_trained_classes(study, np.asarray(model.classes_).tolist())
     return study
 

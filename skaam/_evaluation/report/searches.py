@@ -26,7 +26,7 @@ def searches_of(result: Evaluation) -> dict[str, Searches]:
     searches = {}
     for trial in firsts.values():
         pairs = [(result.study.faces[row], found) for row, found in trial.found.items()]
-        pairs = [(true, found) for true, found in pairs if np.shape(true.landmarks) == found.landmarks.shape]
+        pairs = [(true, found) for true, found in pairs if np.asarray(true.landmarks).shape == found.landmarks.shape]
         errors = landmark_error(*zip(*pairs, strict=True)) if pairs else np.empty(0)
         searches[trial.name] = Searches(np.array([face.confidence for face in trial.found.values()]), errors)
     return searches

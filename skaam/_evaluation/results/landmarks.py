@@ -149,7 +149,7 @@ class LandmarkEvaluation(Evaluation):
         for result in self.each:
             mean, low, high = map(length, result.intervals["mean_error"])
             shares = [*map(result.share_within, self.tolerances)]
-            figures = [f"{mean} ({low}–{high})", length(float(np.median(result.object_errors))), *map(percent, shares)]
+            figures = [f"{mean} ({low}–{high})", length(np.median(result.object_errors)), *map(percent, shares)]
             figures += [f"{result.relative_errors.mean():.2%}", percent(result.variance_kept), str(result.n_set_aside)]
             table.append([result.trial.name, *figures])
         return [row if any(result.n_set_aside for result in self.each) else row[:-1] for row in table]
@@ -232,7 +232,7 @@ class LandmarkEvaluation(Evaluation):
         return ([name, *cells] for name, cells in zip(self.point_names, table.tolist(), strict=True))
 
 
-def length(value: float) -> str:
+def length(value: float | np.floating) -> str:
     """Give three significant digits, whatever the unit."""
     if np.isnan(value):
         return "–"
