@@ -16,6 +16,8 @@ _NEIGHBOUR_COSINE = np.float32(np.cos(_ANGLES[1]))
 _NOISE_FLOOR = 0.5  # of a cell's summed channels, so that a flat patch gives zeros and not amplified noise
 _MIN_FRAME, _MAX_FRAME = lanes.WIDTH + 2, 2048
 _RADIUS, _WIDEST_SIGMA = 3, 1.6  # of one pass of the blur, in entries of the maps
+_ACROSS = tuple(range(0, (2 * _RADIUS + 1) * N_ORIENTATIONS, N_ORIENTATIONS))
+_RING = 8  # rows kept for the blur down the columns: the power of two above 2 × _RADIUS + 1
 
 
 @kernel
@@ -28,66 +30,80 @@ def orientation_maps(frame: Singles2, sigma: float) -> Singles:
         raise ValueError("A frame needs at least 10×10 pixels.")
     height, width = (frame.shape[0] - 2) // 2, (frame.shape[1] - 2) // 2
     maps = np.empty((height, width, N_ORIENTATIONS), np.float32)
-    cosines, sines = lanes.load(_DIRECTIONS, 0), lanes.load(_DIRECTIONS, N_ORIENTATIONS)
-    stride, length = frame.shape[1], 2 * width
-    gradients = np.empty((2, 3, length), np.float32)
-    for i in range(height):
-        for row in range(2):
-            for block in range(0, length, lanes.WIDTH):
-                x = min(block, length - lanes.WIDTH)  # the last block overlaps the one before
-                centre = (2 * i + row + 1) * stride + x + 1
-                dx = lanes.load(frame, centre + 1) - lanes.load(frame, centre - 1)
-                dy = lanes.load(frame, centre + stride) - lanes.load(frame, centre - stride)
-                lanes.store(gradients, 3 * row * length + x, dx)
-                lanes.store(gradients, (3 * row + 1) * length + x, dy)
-                lanes.store(gradients, (3 * row + 2) * length + x, lanes.sqrt(dx * dx + dy * dy) * -_NEIGHBOUR_COSINE)
-        for j in range(width):
-            total = lanes.splat(0)
-            for row in range(2):
-                for column in range(2):
-                    x = 2 * j + column
-                    along = cosines * gradients[row, 0, x] + gradients[row, 2, x] + sines * gradients[row, 1, x]
-                    total += lanes.maximum(along, 0)
-            lanes.store(maps, (i * width + j) * N_ORIENTATIONS, total)
-    _blur(maps, sigma / 2)
+    length, edge = width * N_ORIENTATIONS, _RADIUS * N_ORIENTATIONS
+    n_passes, taps = _blur_taps(sigma / 2)
+    # Each row goes through every step at once, so that the work stays in the fastest cache. Zeros lie beyond the edge.
+    gradients = np.empty((2, 3, 2 * width), np.float32)
+    line, ring = np.empty(length + 2 * edge, np.float32), np.empty(_RING * length, np.float32)
+    for blur_pass in range(n_passes):
+        ring[(_RING - _RADIUS) * length :] = 0
+        line[:] = 0
+        for i in range(height + _RADIUS):
+            if i >= height:
+                line[:] = 0
+            elif blur_pass:
+                for j in range(0, length, N_ORIENTATIONS):
+                    lanes.store(line, edge + j, lanes.load(maps, i * length + j))
+            else:
+                _bin_row(frame, i, gradients, line, edge)
+            _convolve(line, _ACROSS, taps, ring, i % _RING * length, length)
+            if i >= _RADIUS:
+                _convolve(ring, _ring_rows(i, length), taps, maps, (i - _RADIUS) * length, length)
     return maps
 
 
 @inlined
-def _blur(maps: Singles, sigma: float) -> None:
-    """Blur in place, with zeros beyond the edge. A fixed number of taps is fastest, so a wide blur takes several."""
-    height, width, n = maps.shape
-    n_passes = int((sigma / _WIDEST_SIGMA) ** 2) + 1
-    decay = np.exp(-0.5 * n_passes / sigma**2)
-    middle = 1 / (1 + 2 * (decay + decay**4 + decay**9))
-    taps = (
-        lanes.splat(middle),
-        lanes.splat(middle * decay),
-        lanes.splat(middle * decay**4),
-        lanes.splat(middle * decay**9),
-    )
-    line = np.empty((width + 2 * _RADIUS) * n, np.float32)
-    rows = np.empty((height + 2 * _RADIUS) * width * n, np.float32)
-    line[:] = 0
-    rows[: _RADIUS * width * n] = 0
-    rows[(_RADIUS + height) * width * n :] = 0
-    for _ in range(n_passes):
-        for i in range(height):
-            for j in range(width):
-                lanes.store(line, (_RADIUS + j) * n, lanes.load(maps, (i * width + j) * n))
-            _convolve(line, N_ORIENTATIONS, taps, rows, (_RADIUS + i) * width * n, width)
-        _convolve(rows, width * n, taps, maps, 0, height * width)
+def _bin_row(frame: Singles, i: int, gradients: Singles, out: Singles, start: int) -> None:
+    """Write row `i` of the maps, before the blur, from the flat index `start`."""
+    cosines, sines = lanes.load(_DIRECTIONS, 0), lanes.load(_DIRECTIONS, N_ORIENTATIONS)
+    stride, length = frame.shape[1], gradients.shape[2]
+    for row in range(2):
+        for block in range(0, length, lanes.WIDTH):
+            x = min(block, length - lanes.WIDTH)  # the last block overlaps the one before
+            centre = (2 * i + row + 1) * stride + x + 1
+            dx = lanes.load(frame, centre + 1) - lanes.load(frame, centre - 1)
+            dy = lanes.load(frame, centre + stride) - lanes.load(frame, centre - stride)
+            lanes.store(gradients, 3 * row * length + x, dx)
+            lanes.store(gradients, (3 * row + 1) * length + x, dy)
+            lanes.store(gradients, (3 * row + 2) * length + x, lanes.sqrt(dx * dx + dy * dy) * -_NEIGHBOUR_COSINE)
+    for j in range(length // 2):
+        total = lanes.splat(0)
+        for row in range(2):
+            for column in range(2):
+                at = np.uint64(2 * j + column)
+                along = cosines * gradients[row, 0, at] + gradients[row, 2, at] + sines * gradients[row, 1, at]
+                total += lanes.maximum(along, 0)
+        lanes.store(out, start + j * N_ORIENTATIONS, total)
 
 
 @inlined
-def _convolve(source: Singles, stride: int, taps: Any, out: Singles, start: int, count: int) -> None:
-    for j in range(count):
-        centre = _RADIUS * stride + j * N_ORIENTATIONS
-        value = lanes.load(source, centre) * taps[0]
-        value += (lanes.load(source, centre - stride) + lanes.load(source, centre + stride)) * taps[1]
-        value += (lanes.load(source, centre - 2 * stride) + lanes.load(source, centre + 2 * stride)) * taps[2]
-        value += (lanes.load(source, centre - 3 * stride) + lanes.load(source, centre + 3 * stride)) * taps[3]
-        lanes.store(out, start + j * N_ORIENTATIONS, value)
+def _blur_taps(sigma: float) -> Any:
+    """Give the passes and their Gaussian weights. A fixed number of taps is fastest, so a wide blur takes several."""
+    n_passes = int((sigma / _WIDEST_SIGMA) ** 2) + 1
+    decay = np.exp(-0.5 * n_passes / sigma**2)
+    middle = 1 / (1 + 2 * (decay + decay**4 + decay**9))
+    first, second, third = lanes.splat(middle * decay), lanes.splat(middle * decay**4), lanes.splat(middle * decay**9)
+    return n_passes, (lanes.splat(middle), first, second, third)
+
+
+@inlined
+def _ring_rows(last: int, length: int) -> Any:
+    """Give the flat indices of the seven rows up to `last`."""
+    a, b, c, d = (last - 6) % _RING, (last - 5) % _RING, (last - 4) % _RING, (last - 3) % _RING
+    e, f, g = (last - 2) % _RING, (last - 1) % _RING, last % _RING
+    return a * length, b * length, c * length, d * length, e * length, f * length, g * length
+
+
+@inlined
+def _convolve(source: Singles, starts: Any, taps: Any, out: Singles, start: int, length: int) -> None:
+    """Sum the seven runs of `source` that begin at `starts`, with the first tap on the middle one."""
+    a, b, c, d, e, f, g = starts
+    for j in range(0, length, N_ORIENTATIONS):
+        value = lanes.load(source, d + j) * taps[0]
+        value += (lanes.load(source, c + j) + lanes.load(source, e + j)) * taps[1]
+        value += (lanes.load(source, b + j) + lanes.load(source, f + j)) * taps[2]
+        value += (lanes.load(source, a + j) + lanes.load(source, g + j)) * taps[3]
+        lanes.store(out, start + j, value)
 
 
 @kernel
