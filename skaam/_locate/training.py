@@ -69,7 +69,7 @@ class TrainingSet:
         if n_faces < one_in:
             return None
         numbers = self.rng.permutation(np.unique(groups))
-        is_held = np.isin(groups, numbers[:: max(one_in, n_faces // most)])
+        is_held = np.isin(groups, numbers[: max(round(len(numbers) * min(1 / one_in, most / n_faces)), 1)])
         for annotated in self.known[:n_faces].T:  # the rest must show every point
             is_held[annotated.argmax()] &= annotated[~is_held].any()
         if not is_held.any() or (~is_held).sum() < 2:

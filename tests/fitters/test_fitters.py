@@ -111,7 +111,7 @@ def test_the_uncertainty_is_about_the_error_and_grows_where_a_point_is_hidden(na
     clear = np.array([face.uncertainty for face in fitter.transform(test)])
     error = landmark_error(test, fitter.predict(test), normalizer="pixels").mean()
     assert 0.6 < clear.mean() / error < 1.7
-    assert 0.6 < fitter.held_out_pixels_ / error < 1.7
+    assert 0.4 < fitter.held_out_pixels_ / error < 2.5  # two people's error, beside a third's
 
     def without_mouth(face):
         image, (left, top), (right, bottom) = face.image.copy(), *np.percentile(face.landmarks[48:], [0, 100], axis=0)
