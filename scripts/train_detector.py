@@ -19,7 +19,7 @@ from skaam._images import load_grey
 
 PLANS = (
     StagePlan(
-        trunk=((4, 2, 16), (3, 2, 16), (3, 1, 32)), size=11.0, threshold=-1.0,
+        trunk=((4, 2, 16), (3, 2, 16), (3, 1, 32)), size=11.0, threshold=-1.8,
         n_rounds=14, n_positives=150_000, n_searches=1500, batch=768, covered=0.1, correction_weight=1.5,
     ),
     StagePlan(
@@ -76,8 +76,22 @@ def whole_scenes(photos, rows, reference, sizes, rng):
 
 def turned(original, quarters):
     """A face on its side or upside down must not pass: it is found when the photo is turned."""
-    height, width = original.shape
-    return scene(np.rot90(original.pyramid[0][: height * width].reshape(height, width), quarters))
+    return scene(np.rot90(pixels_of(original), quarters))
+
+
+def cut(original, rng):
+    """Let the photo end within the face on one side, or close around it on all."""
+    ((scale, centre),) = original.objects
+    reach = rng.uniform(0.4, 0.6, 4) if rng.random() < 0.3 else rng.permutation([rng.uniform(0.2, 0.55), 9, 9, 9])
+    left, top, right, bottom = (
+        ([centre.real, centre.imag] * 2 + abs(scale) * reach * [-1, -1, 1, 1]).clip(0).astype(int)
+    )
+    objects = original.objects - [0, complex(left, top)]
+    return scene(pixels_of(original)[top:bottom, left:right], objects, exact=original.exact)
+
+
+def pixels_of(original):
+    return original.pyramid[0][: np.prod(original.shape)].reshape(original.shape)
 
 
 def background_scenes(folder):
@@ -121,7 +135,7 @@ def make_trainer(options):
     close = [*whole_scenes(fairface, rng.permutation(len(fairface.paths))[:2500], reference, (90, 170), rng)]
     others = [*background_scenes(options.data), *(writing(scenes, rng) for _ in range(250))]
     others += close + studio[::4] + faces[::60] + [turned(each, rng.choice([1, 2, 2, 3])) for each in faces[::16]]
-    return WindowTrainer(faces + studio, others, rng, TILT, symmetric=True)
+    return WindowTrainer(faces + studio + [cut(each, rng) for each in faces[::14]], others, rng, TILT, symmetric=True)
 
 
 def main():

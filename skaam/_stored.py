@@ -12,7 +12,7 @@ from ._estimator import Estimator
 from ._files import PathLike, whole_file
 
 _OUTLINE = "outline"
-_STEPS_PER_DEVIATION = 12
+_STEPS_PER_DEVIATION = 32
 
 
 def save_arrays(estimator: Any, path: PathLike) -> None:

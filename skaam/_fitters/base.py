@@ -14,14 +14,14 @@ from sklearn.utils.validation import check_is_fitted
 from .._cache import remembered_grey
 from .._core.geometry.schemes import Scheme
 from .._core.image.sampling import Pyramid
-from .._core.jit import Floats
+from .._core.jit import Floats, Grey
 from .._estimator import check_positive
 from .._faces import Face, FaceLike, FittedFace, as_faces, is_relative_path, name_of, naming, public, unannotated
 from .._images import ImageError, ImageLike, load_grey
 from .._locate.annotations import rows_to_drop
 from .._locate.confidence import ConfidenceSettings, learn_confidence
 from .._locate.locator import NOT_FOUND, Failure, Locator
-from .._locate.placement import Detector, learn_placement
+from .._locate.placement import Detector, learn_placement, placement_from_format_1
 from .._locate.selection import Fit
 from .._locate.start import StartSettings, learn_start
 from .._locate.tracking import track
@@ -304,8 +304,7 @@ class Fitter(RecordStep, Hooks):
         list of Face
             Largest first, each with its box.
         """
-        locator = locator_of(self)
-        return [Face(image, box=locator.box_of(fit.start)) for fit in _all_fits(locator, image, min_size, False)]
+        return [Face(image, box=box) for box in locator_of(self).boxes(_checked_grey(image, min_size), min_size)]
 
     def transform_all(self, image: ImageLike, *, min_size: float = 40) -> list[FittedFace]:
         """Find all the faces in a photo, with their points. Each is searched once.
@@ -320,10 +319,10 @@ class Fitter(RecordStep, Hooks):
         Returns
         -------
         list of FittedFace
-            Largest first. If no fit is likely, it holds the doubtful one that `transform` would give, if any.
+            The good fits, largest first, and then any faces whose fit has a confidence below 0.5.
         """
         locator = locator_of(self)
-        return [locator.report(Face(image), fit) for fit in _all_fits(locator, image, min_size, True)]
+        return [locator.report(Face(image), fit) for fit in locator.all_fits(_checked_grey(image, min_size), min_size)]
 
     def _stacked(self, X: Iterable[FaceLike], field: str) -> Floats:
         shapes = self._map(as_faces(X), partial(_shape, field))
@@ -354,6 +353,7 @@ class Fitter(RecordStep, Hooks):
         if version < 2 and "confidence_" in state:
             convert_networks(state)
             state.update(dropped_=[], uncertainty_=None, held_out_error_=None, held_out_pixels_=None)
+            placement_from_format_1(state["placement_"])
         if version < 2 and "scheme_" in state:
             old = state["scheme_"]
             state["scheme_"] = {
@@ -399,11 +399,10 @@ def _search_face(
     return report(locator, face, fit)
 
 
-def _all_fits(locator: Locator, image: ImageLike, min_size: float, or_best_guess: bool) -> list[Fit]:
+def _checked_grey(image: ImageLike, min_size: float) -> Grey:
     check_positive("min_size", min_size)
     with naming(Face(image)):
-        grey = load_grey(image)
-    return locator.all_fits(grey, min_size, or_best_guess=or_best_guess)
+        return load_grey(image)
 
 
 def _shape(field: str, locator: Locator, face: Face, fit: Fit | Failure) -> Floats:

@@ -14,9 +14,10 @@ _Class = TypeVar("_Class", bound=type)
 _PARAMETERS = """scheme : Scheme, str or None, default=None
         What is known about the points: outlines, mirror pairs, names and the normaliser of errors. "ibug68", "muct76"
         and "imm58" name the built-in face schemes. `None` recognises those, and infers what it can for other shapes.
-    detector : "auto", "face", "cropped", None or callable, default="auto"
-        Where to start in a face that has no box. "face" is the face detector, and `None` the whole image.
-        "auto" takes "face" if it finds the objects in most training images, and the whole image if not.
+    detector : "auto", "face", "viola-jones", "cropped", None or callable, default="auto"
+        Where to start in a face that has no box. "face" is the learned face detector, "viola-jones" the classic one,
+        and `None` the whole image. "auto" takes "face" if it finds the objects in most training images. If not, it
+        takes the whole image where the objects are framed alike, and learns a detector where they move about.
         "cropped" says that each image is one face: the image is its box, and every image gives a result.
         A callable takes a grey `uint8` array and returns boxes `(x0, y0, x1, y1)`.
     on_failure : {"raise", "nan"}, default="raise"

@@ -17,7 +17,7 @@ from .._core.geometry.procrustes import Pose, apply_pose, as_complex, as_points,
 from .._core.geometry.schemes import spread_points
 from .._core.image.gradients import N_ORIENTATIONS, describe_upright
 from .._core.image.sampling import Pyramid, build_pyramid
-from .._core.jit import Floats, Floats2, Ints, Ints1, Singles, kernel
+from .._core.jit import Floats, Floats2, Grey, Ints, Ints1, Singles, kernel
 from .._core.learning.network import Network, apply_network, apply_to_compact, compact, weights_of
 from .._core.learning.network_training import fit_network
 from .start import Start, find_start
@@ -54,12 +54,18 @@ class ConfidenceSettings:
     """The range of their errors, in multiples of the error at which a fit fails."""
     graded_errors: tuple[float, float] = (0.4, 5.0)
     """The range, in the same unit, in which the network learns to tell one error from another."""
-    far_share: float = 0.85
+    far_share: float = 0.75
     """The share of the real attempts that start beside the object, not on it."""
+    turned_share: float = 0.1
+    """The share of them that start on the object, but turned by a quarter or a half."""
     searched_share: float = 0.1
     """Attempts that run the whole search and not only the start, as a share of the made-up fits."""
     clutter_share: float = 0.1
     """Attempts on images of nothing, as a share of the made-up fits."""
+    backgrounds: tuple[Grey, ...] = ()
+    """Photos without the object, which join those images of nothing."""
+    failure: float | None = None
+    """The error, as a share of the shape's diagonal, beyond which a fit has failed. `None` is the scheme's 8%."""
     held_out: int = 4
     """One person in this many is kept from the network, to calibrate it."""
 
@@ -95,9 +101,9 @@ def learn_confidence(
     rng, reference = training.rng, training.reference
     fewest, most = settings.made_up_limits
     count = int(np.clip(settings.made_up_per_view * len(training), fewest, max(most, len(training) // 2)))
-    made_up_views, made_up = _made_up_fits(training, count, settings.made_up_errors)
-    views, guesses = _near_and_far_guesses(training, count // 2, settings.far_share)
-    clutter, clutter_guesses = _clutter(rng, int(settings.clutter_share * count))
+    made_up_views, made_up = _made_up_fits(training, count, settings)
+    views, guesses = _near_and_far_guesses(training, count // 2, settings)
+    clutter, clutter_guesses = _clutter(rng, int(settings.clutter_share * count), settings.backgrounds)
     pyramids = [training.pyramids[view] for view in views] + clutter
     searched = rng.random(len(pyramids)) < settings.searched_share * count / len(pyramids)
 
@@ -114,9 +120,9 @@ def learn_confidence(
         [compact(_describe(p, reference, fit, chosen)) for p, fit in zip(pyramids, fits, strict=True)]
     )
 
-    errors = np.r_[_errors(training, views, fits[: len(views)]), np.full(len(clutter), np.inf)]
+    errors = np.r_[_errors(training, views, fits[: len(views)], settings), np.full(len(clutter), np.inf)]
     # Graded, so that near misses teach as much as gross ones.
-    quality = -np.log(np.clip(errors / FAILURE, *settings.graded_errors))
+    quality = -np.log(np.clip(errors, *settings.graded_errors))
     targets = as_points(quality[:, None])
     # Calibrating on people that the network never saw keeps 0.5 the boundary on new photos.
     subjects = training.subjects if training.subjects.max() >= settings.held_out - 1 else rng.permutation(len(training))
@@ -130,43 +136,49 @@ def learn_confidence(
         rng=rng,
     )
     scores = apply_to_compact(network, descriptors[held_out])[:, :1].astype(np.float64) * _SCORE_GAIN
-    logistic = LogisticRegression(class_weight="balanced").fit(scores, errors[held_out] <= FAILURE)
+    logistic = LogisticRegression(class_weight="balanced").fit(scores, errors[held_out] <= 1)
     return Confidence(
         points=chosen, network=network, calibration=np.r_[_SCORE_GAIN * logistic.coef_[0], logistic.intercept_]
     )
 
 
-def _errors(training: TrainingSet, views: Ints, fits: Floats) -> Floats:
+def _errors(training: TrainingSet, views: Ints, fits: Floats, settings: ConfidenceSettings) -> Floats:
+    """Give them in multiples of the error at which a fit fails."""
     truth = training.shapes[views]
-    return mean_distances(truth, fits) / object_sizes(truth, training.scheme.normalizer)
+    pair, limit = (training.scheme.normalizer, FAILURE) if settings.failure is None else (None, settings.failure)
+    return mean_distances(truth, fits) / object_sizes(truth, pair) / limit
 
 
-def _made_up_fits(training: TrainingSet, count: int, errors: tuple[float, float]) -> tuple[Ints, Floats]:
+def _made_up_fits(training: TrainingSet, count: int, settings: ConfidenceSettings) -> tuple[Ints, Floats]:
     """Move true shapes towards other faces' shapes and out of pose, to errors from none to gross."""
     views = training.draw_views(count)
     truth = training.shapes[views]
     others = training.shapes[training.rng.integers(len(training), size=count)]
     others = np.array([apply_pose(other, *find_pose(other, shape)) for other, shape in zip(others, truth, strict=True)])
     wrong = training.jitter(others, 0.02, 0.04, 0.05)
-    wanted = FAILURE * np.exp(training.rng.uniform(np.log(errors[0]), np.log(errors[1]), count))
-    return views, truth + (wrong - truth) * (wanted / _errors(training, views, wrong))[:, None, None]
+    wanted = np.exp(training.rng.uniform(*np.log(settings.made_up_errors), count))
+    return views, truth + (wrong - truth) * (wanted / _errors(training, views, wrong, settings))[:, None, None]
 
 
-def _near_and_far_guesses(training: TrainingSet, count: int, far_share: float) -> tuple[Ints, list[Pose]]:
+def _near_and_far_guesses(training: TrainingSet, count: int, settings: ConfidenceSettings) -> tuple[Ints, list[Pose]]:
     views = training.draw_views(count)
     scales, centres = np.array(training.true_poses(training.shapes[views])).T
-    far = training.rng.random(count) < far_share
+    draws = training.rng.random(count)
+    far, turned = draws < settings.far_share, draws > 1 - settings.turned_share
+    scales *= 1j ** (turned * training.rng.choice([1, 2, 2, 3], count))
     centres += far * scales * training.rng.uniform(0.3, 0.9, count) * np.exp(2j * np.pi * training.rng.random(count))
     poses = training.jitter_poses(scales * np.where(far, 0.7, 1), centres, 0.05, 0.1 + 0.3 * far, 0.1 + 0.9 * far)
     return views, list(zip(*poses, strict=True))
 
 
-def _clutter(rng: np.random.Generator, count: int) -> tuple[list[Pyramid], list[Pose]]:
+def _clutter(rng: np.random.Generator, count: int, photos: tuple[Grey, ...]) -> tuple[list[Pyramid], list[Pose]]:
     """Draw places in images of nothing: flat, noisy, cloudy or blotchy."""
     noise = rng.standard_normal((_CLUTTER_SIDE, _CLUTTER_SIDE), np.float32)
     fine, coarse = gaussian_filter(noise, 2), gaussian_filter(noise, 6)
     fields = [0 * noise, noise, 7 * fine, 20 * coarse, 4 * fine + 15 * coarse, np.sign(coarse), np.abs(30 * coarse) - 1]
-    pyramids = [build_pyramid(np.clip(128 + 40 * field, 0, 255).astype(np.uint8), 0j, np.inf, 1.0) for field in fields]
-    scales = rng.uniform(24, 100, count) * np.exp(2j * np.pi * rng.random(count))
-    centres = as_complex(rng.uniform(0.15, 0.85, (count, 2)) * _CLUTTER_SIDE)
-    return [pyramids[row % len(pyramids)] for row in range(count)], list(zip(scales, centres, strict=True))
+    images = [*(np.clip(128 + 40 * field, 0, 255).astype(np.uint8) for field in fields), *photos]
+    pyramids, rows = [build_pyramid(image, 0j, np.inf, 1.0) for image in images], np.arange(count) % len(images)
+    extents = np.array([image.shape[::-1] for image in images])[rows]
+    scales = extents.min(axis=1) * rng.uniform(0.06, 0.6, count) * np.exp(1j * rng.normal(0, 1, count))
+    centres = as_complex(rng.uniform(0.15, 0.85, (count, 2)) * extents)
+    return [pyramids[row] for row in rows], list(zip(scales, centres, strict=True))

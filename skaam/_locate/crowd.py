@@ -105,7 +105,7 @@ class Crowd:
         poses = chain(locator.candidates(image, min_size), lost)
         fits = distinct_fits(locator.fit_from_pose(image, pose) for pose in poses if not self._is_taken(pose))
         if not fits and not self.follows:
-            fits = [*filter(None, [locator.recover(image, None, None, self._n_searches)])]
+            fits = [*filter(None, [locator.recover(image, None, self._n_searches)])]
         self._n_searches += 1
         newcomers = [self.admit(fit, frame) for fit in fits if not self._is_taken(locator.pose_of(fit.points))]
         self._recognise_newcomers(frame)

@@ -1,98 +1,177 @@
-"""Candidate boxes from scikit-image's Viola-Jones cascade, cheapest search first.
+"""Where to search in an image that has no box. Each kind of `detector` is a `Finder`."""
 
-The cascade runs at its own window size on shrunken copies of the image, one scale a call. Large faces then cost
-little, the caller can stop at the first good one, and the result does not depend on the cascade's threads.
-"""
-
-from collections.abc import Iterator
+import cmath
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from .._core.image.sampling import Pyramid, build_pyramid, sample_frame
+from .._core.image.sampling import build_pyramid
 from .._core.jit import Grey
-from .._faces import Box
+from .._core.search.windows import Stage, find_objects, sizes_between
+from .._faces import as_box
+from .._stored import load_arrays
+from .boxes import Candidate, tilted_square, whole_image
+from .viola_jones import viola_jones
 
-_WINDOW = 24
-_LARGE = 0.2  # of the shorter side
-_SMALLEST = 0.04
-_MARGIN = 0.12  # of the shorter side, so that the window can cover a face that fills the image
-_TILE_SIDES, _MOST_TILES = (0.9, 0.65, 0.47, 0.33), 20
-_MAX_PIXELS = 1_000_000  # of a searched copy, which bounds the time on a panorama
-
-
-class Candidate(NamedTuple):
-    box: Box
-    tilt: float = 0.0  # radians, about the box's centre
+FACE_DETECTOR = Path(__file__).parents[1] / "_pretrained" / "detector.npz"
 
 
-class Sweep(NamedTuple):
-    largest: float  # faces from this share of the image's shorter side
-    smallest: float
-    stride: int  # pixels of the window
-    tilt: float = 0.0
-    scale_factor: float = 1.2
+@dataclass(frozen=True)
+class FaceSearchSettings:
+    """Which faces are looked for, and in what order. Sizes are shares of the image's shorter side."""
+
+    bands: tuple[float, ...] = (1.3, 0.23, 0.08, 0.05)
+    """The limits of the ranges of size that are scanned, one after another, for the largest face."""
+    fewest_pixels: float = 18.0
+    """No face smaller than this is looked for."""
+    smallest_turned: float = 0.15
+    """If there is no upright face, one on its side or upside down is looked for down to this size."""
+    margin: float = 0.9
+    """A scan for faces from some size on begins at this share of it, as a face is a little taller than wide."""
+    even_score: float = 0.0
+    """The detector's score at which a face is as likely as not. It learned from more faces than photos have."""
+    turned_evidence: float = -0.7
+    """The most log odds of a turned face. Four times as many places are tried, so its fit must be more confident."""
+    whole_image_evidence: float = -0.7
+    """The log odds that an image in which the detector finds nothing is a tight crop of a face."""
+    longest_crop: float = 1.6
+    """The largest ratio of the sides of such a crop."""
 
 
-ALL_SWEEPS = (
-    Sweep(1.05, _LARGE, 2),
-    Sweep(1.0, _LARGE, 1),
-    Sweep(1.0, _LARGE, 1, 0.45),
-    Sweep(1.0, _LARGE, 1, -0.45),
-    Sweep(0.19, 0.1, 1),
-    Sweep(0.09, _SMALLEST, 2),
-)
+SETTINGS = FaceSearchSettings()
 
 
-def sweeps_for_everyone(image: Grey, min_size: float) -> tuple[Sweep, ...]:
-    """Cover all sizes of upright face, down to `min_size` pixels, once."""
-    smallest = max(min_size / min(image.shape), _SMALLEST)
-    return Sweep(1.05, max(smallest, 0.12), 1, scale_factor=1.27), Sweep(0.11, smallest, 2)
+class Round(NamedTuple):
+    """One step of the search for the largest object."""
+
+    candidates: list[Candidate]
+    covered: float = 0.0  # no later round has an object larger than this
+
+
+class Finder(Protocol):
+    """A source of candidates."""
+
+    @property
+    def detects(self) -> bool:
+        """Whether it can tell that an image holds no object. If not, the best fit counts, however doubtful."""
+
+    def everything(self, image: Grey, min_size: float, tilt: float = 0.0) -> list[Candidate]:
+        """Give the candidates for all objects from `min_size` pixels on, if they are tilted about so."""
+
+    def rounds(self, image: Grey, covered: float = np.inf) -> Iterator[Round]:
+        """Yield ever less likely or smaller candidates. Upright objects above `covered` have been ruled out."""
+
+
+@dataclass(frozen=True)
+class BoxFinder:
+    """The boxes that a user's function gives, or else the whole image."""
+
+    function: Callable[[Grey], Any] | None = None
+    detects = False
+
+    def everything(self, image: Grey, min_size: float, tilt: float = 0.0) -> list[Candidate]:
+        if self.function is None:
+            return [Candidate(whole_image(image.shape[1], image.shape[0]))]
+        boxes = self.function(image)
+        boxes = [] if boxes is None else [boxes] if np.shape(boxes) == (4,) else boxes
+        return [Candidate(as_box(box, "The detector's result")) for box in boxes]
+
+    def rounds(self, image: Grey, covered: float = np.inf) -> Iterator[Round]:
+        if covered == np.inf:
+            yield Round(self.everything(image, 0))
+
+
+@dataclass(frozen=True)
+class FaceFinder:
+    """The learned face detector, or the lecture's."""
+
+    is_learned: bool = True
+    detects = True
+
+    def everything(self, image: Grey, min_size: float, tilt: float = 0.0) -> list[Candidate]:
+        smallest = max(SETTINGS.margin * min_size, SETTINGS.fewest_pixels)
+        return self._scan(image, smallest, SETTINGS.bands[0] * min(image.shape), round(tilt / (np.pi / 2)) % 4)
+
+    def rounds(self, image: Grey, covered: float = np.inf) -> Iterator[Round]:
+        side = min(image.shape)
+        limits = np.maximum(side * np.array(SETTINGS.bands), SETTINGS.fewest_pixels).tolist()
+        largest = min(limits[0], SETTINGS.margin * covered)
+        for smallest in limits[1:]:
+            if smallest < SETTINGS.margin * largest:
+                yield Round(self._scan(image, smallest, largest, 0), smallest)
+                largest = smallest
+        if self.is_learned:
+            smallest = max(SETTINGS.smallest_turned * side, SETTINGS.fewest_pixels)
+            turned = [each for quarters in (1, 2, 3) for each in self._scan(image, smallest, limits[0], quarters)]
+            if max(image.shape) < SETTINGS.longest_crop * side:
+                yield Round(
+                    [Candidate(whole_image(image.shape[1], image.shape[0]), 0.0, SETTINGS.whole_image_evidence)]
+                )
+            yield Round([each._replace(evidence=min(each.evidence, SETTINGS.turned_evidence)) for each in turned])
+
+    def _scan(self, image: Grey, smallest: float, largest: float, quarters: int) -> list[Candidate]:
+        if smallest >= largest:
+            return []
+        if not self.is_learned:
+            return viola_jones(image, smallest, largest)
+        return detect(face_stages(), image, sizes_between(smallest, largest), quarters, SETTINGS.even_score)
+
+
+@dataclass(frozen=True)
+class ObjectFinder:
+    """A detector that `fit` learned. It looks for the sizes and angles that it saw, whatever `min_size` says."""
+
+    stages: list[Stage]
+    sizes: list[float]
+    detects = True
+
+    def everything(self, image: Grey, min_size: float, tilt: float = 0.0) -> list[Candidate]:
+        # It learned from few images, so the fit's confidence has the last word.
+        return [each._replace(evidence=min(each.evidence, 1.0)) for each in detect(self.stages, image, self.sizes)]
+
+    def rounds(self, image: Grey, covered: float = np.inf) -> Iterator[Round]:
+        if covered == np.inf:
+            yield Round(self.everything(image, 0))
 
 
 @cache
-def _cascade() -> Any:
-    """It cannot be pickled, so each process builds its own."""
-    from skimage import data, feature
-
-    return feature.Cascade(data.lbp_frontal_face_cascade_filename())
+def face_stages() -> list[Stage]:
+    """Load the face detector, once in each process. Saved models do not hold it."""
+    return load_arrays(FACE_DETECTOR)
 
 
-def sweep_for_faces(image: Grey, sweeps: tuple[Sweep, ...]) -> Iterator[Iterator[Candidate]]:
-    """Yield each sweep's candidates, largest first. Nothing is searched before it is asked for."""
-    for sweep in sweeps:
-        yield _sweep(image, sweep)
+def detect(
+    stages: list[Stage], image: Grey, sizes: list[float], quarters: int = 0, even: float = 0.0
+) -> list[Candidate]:
+    """Find objects that are turned clockwise by so many quarters. No pixel is moved to turn the image."""
+    pixels, levels, to_finest = build_pyramid(image, 0j, np.inf, sizes[0] / stages[-1]["size"])
+    (height, width), turn = image.shape, 1j**quarters
+    origin = complex((width - 1) * (quarters in (1, 2)), (height - 1) * (quarters in (2, 3)))
+    if quarters:
+        to_finest = to_finest @ [[turn.real, -turn.imag, origin.real], [turn.imag, turn.real, origin.imag], [0, 0, 1]]
+    shape = (width, height) if quarters % 2 else (height, width)
+    windows, scores = find_objects(stages, (pixels, levels, to_finest), shape, sizes)
+    return [
+        tilted_square((turn * scale, turn * centre + origin), score - even)
+        for (scale, centre), score in zip(windows.tolist(), scores.tolist(), strict=True)
+    ]
 
 
-def _sweep(image: Grey, sweep: Sweep) -> Iterator[Candidate]:
-    height, width = image.shape
-    side, centre = min(height, width), complex(width - 1, height - 1) / 2
-    extent = complex(width + _MARGIN * side, height + _MARGIN * side)
-    finest = max(sweep.smallest * side / _WINDOW, np.sqrt(extent.real * extent.imag / _MAX_PIXELS), 0.8)
-    step = sweep.largest * side / _WINDOW
-    pyramid = build_pyramid(image, centre, np.inf, finest)
-    while step >= finest:
-        yield from (Candidate(box, sweep.tilt) for box in _scan(pyramid, centre, extent, step, sweep))
-        step /= sweep.scale_factor
-
-
-def _scan(pyramid: Pyramid, centre: complex, extent: complex, step: float, sweep: Sweep) -> Iterator[Box]:
-    rows, columns = round(extent.imag / step), round(extent.real / step)
-    scale = step * np.exp(1j * sweep.tilt)
-    shift = centre - scale * complex(columns - 1, rows - 1) / 2
-    frame = sample_frame(pyramid, scale, shift, rows, columns)
-    sizes = (_WINDOW, _WINDOW), (_WINDOW + 1, _WINDOW + 1)
-    for window in _cascade().detect_multi_scale(frame, 2, sweep.stride, *sizes, min_neighbor_number=1):
-        middle, half = shift + scale * complex(window["c"] + _WINDOW / 2, window["r"] + _WINDOW / 2), step * _WINDOW / 2
-        yield middle.real - half, middle.imag - half, middle.real + half, middle.imag + half
-
-
-def tiles(image: Grey) -> Iterator[Candidate]:
-    """Cover the image with large, overlapping boxes."""
-    height, width = image.shape
-    for side in min(height, width) * np.array(_TILE_SIDES):
-        xs, ys = (
-            np.linspace(0, end - side, min(int(4 * (end / side - 1)) + 2, _MOST_TILES)) for end in (width, height)
-        )
-        yield from (Candidate((x, y, x + side, y + side)) for x in xs for y in ys)
+def candidates_in(finder: Finder, image: Grey, box: Candidate) -> Iterator[Candidate]:
+    """Yield what the detector finds in a box, if it is large enough to be what the box was drawn around."""
+    centre, reach = box.centre, 0.8 * box.size
+    left, top = max(round(centre.real - reach), 0), max(round(centre.imag - reach), 0)
+    part = np.ascontiguousarray(
+        image[top : max(round(centre.imag + reach), 0), left : max(round(centre.real + reach), 0)]
+    )
+    if min(part.shape) < 2:
+        return
+    for tilt in (0, np.pi, np.pi / 2, -np.pi / 2) if isinstance(finder, FaceFinder) else (0,):
+        for found in finder.everything(part, 0.45 * box.size, tilt):
+            place = found.centre + complex(left, top)
+            if abs(place - centre) < 0.35 * box.size and found.size > 0.4 * box.size:
+                yield tilted_square((cmath.rect(found.size, found.tilt), place))

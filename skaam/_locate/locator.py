@@ -1,9 +1,10 @@
 """Finding an object in an image and judging the fit, around any fitter's search."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import chain, islice
+import cmath
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import islice
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,19 +14,21 @@ from .._core.geometry.schemes import Scheme
 from .._core.image.sampling import Pyramid, build_pyramid
 from .._core.jit import Floats, Grey
 from .._faces import Box, Face, FittedFace, found_in
-from .confidence import Confidence, confidence_of
-from .detection import ALL_SWEEPS, Candidate, sweeps_for_everyone, tiles
-from .placement import Detector, Placement, box_around, detection, find_candidates, place
-from .selection import Fit, distinct_fits, main_fit
+from .boxes import Candidate, box_around, place, whole_image
+from .confidence import CONFIDENT, Confidence, confidence_of
+from .detection import Finder, Round, candidates_in
+from .placement import Detector, Placement, finder_of
+from .selection import PROOF, Fit, distinct_fits, largest_fit
 from .start import Start, find_start
 from .training import REACH
 from .uncertainty import Uncertainty, uncertainty_of
 
 _SLACK = 0.25  # object sizes that the start may move before the crop is taken again
-_SMALL = 0.2  # of the image's shorter side: it has room for so many smaller faces that false ones are common
-_TILED_PIXELS = 160  # along the image's shorter side
-_CHEAP_ROUNDS = 2  # of the detector's; they run in every frame without a face, and the others take turns
-_OTHER_ROUNDS = len(ALL_SWEEPS) + 1 - _CHEAP_ROUNDS
+_SURE = 0.95  # a less confident fit is compared with fits from other starts
+_OTHER_STARTS = ((1.15, 0.08j), (0.87, -0.08j))  # each is a growth and a shift, as seen from the first
+_HALF_TURN = (-1, 0j)  # a detector that learned any angle may mistake head for tail
+_HOPELESS = 0.01
+_LONG_SHOTS_EVERY = 8  # searches of a video with nobody in view; the others look for large, upright faces only
 
 
 @dataclass(frozen=True)
@@ -80,62 +83,76 @@ class Locator:
         """Give the box from which a search would start at these points."""
         return box_around(self.placement["given"], self.pose_of(points))
 
-    def fit_from_pose(self, image: Grey, guess: Pose) -> Fit:
-        """Search from a pose that is as rough as a box's."""
-        pyramid = self.crop(image, guess)
-        pose = find_start(self.start_model, pyramid, guess)
-        if abs(pose[1] - guess[1]) + abs(abs(pose[0]) - abs(guess[0])) > _SLACK * abs(guess[0]):
-            pyramid = self.crop(image, pose)
-        start = apply_pose(self.mean_shape, *pose)
-        points, trace = self.search(pyramid, start)
-        is_small = abs(pose[0]) < _SMALL * min(image.shape)
-        return Fit(pyramid, start, points, partial(self.confidence, pyramid, points), is_small, trace)
+    def fit_from_pose(self, image: Grey, guess: Pose, evidence: float = 0.0) -> Fit:
+        """Search from a pose that is as rough as a box's. `evidence` is the log odds that an object is there."""
+        fit = self._searched(image, guess)[0]
+        fit.evidence = evidence
+        return fit
 
     def fit_in_box(self, image: Grey, box: Box) -> Fit:
-        """Search from a user's box."""
-        return self.fit_from_pose(image, place(self.placement["given"], Candidate(box)))
+        """Search from a user's box. If that fails, as it may in a loose box, ask the detector what the box holds."""
+        fit, move = self._searched(image, place(self.placement["given"], Candidate(box)))
+        if move <= self.placement["box_slack"] or fit.confidence >= _SURE:
+            return fit
+        return self._best_in_box(image, Candidate(box), fit)
 
     def follow(self, follower: Follower, pyramid: Pyramid, points: Floats) -> Fit:
         """Search a new frame of a track."""
         found = follower.search(pyramid, points)
         return Fit(pyramid, points, found, partial(self.confidence, pyramid, found))
 
-    def candidates(self, image: Grey, min_size: float) -> Iterator[Pose]:
+    def candidates(self, image: Grey, min_size: float) -> list[Pose]:
         """Give the rough poses of what may be objects, down to `min_size` pixels, without searching any."""
-        source, relative = detection(self.placement, self.detector)
-        rounds = find_candidates(image, source, self.detector, sweeps_for_everyone(image, min_size))
-        return (place(relative, candidate) for candidate in chain.from_iterable(rounds))
+        finder, relative = self._detection
+        return [place(relative, candidate) for candidate in finder.everything(image, min_size)]
 
     def main_fit(self, image: Grey) -> Fit | None:
-        """Find the largest confident object, with the cheapest sweep that has one."""
+        """Find the largest object that has a good fit, or else the best doubtful fit that is not hopeless."""
         if self.detector == "cropped":
             return self._cropped_fit(image)
-        return main_fit(self._detected_fits(image), must_be_likely=self._source == "face")
+        good, tried = self._largest(image, self._detection[0].rounds(image))
+        return good or self._best_guess(tried)
 
-    def all_fits(self, image: Grey, min_size: float, *, or_best_guess: bool = False) -> list[Fit]:
-        """Find each likely object down to `min_size` pixels, largest first.
+    def all_fits(self, image: Grey, min_size: float) -> list[Fit]:
+        """Find each object down to `min_size` pixels: the good fits, largest first, and then the doubtful ones.
 
-        If there is none, `or_best_guess` gives the doubtful fit that `main_fit` would give, where it would give one.
+        If there is no good fit, it tries as hard as `main_fit`.
         """
         if self.detector == "cropped":
             return [self._cropped_fit(image)]
-        tried = [self.fit_from_pose(image, pose) for pose in self.candidates(image, min_size)]
-        likely = distinct_fits(tried)
-        if not likely and self._source == "face":
-            return distinct_fits(chain.from_iterable(self._detected_fits(image)))
-        return [max(tried, key=lambda fit: fit.confidence)] if or_best_guess and tried and not likely else likely
+        tried = [self._fit_at(image, candidate) for candidate in self._detection[0].everything(image, min_size)]
+        if not any(fit.is_good for fit in tried):
+            tried += self._long_shots(image, min_size)
+        return distinct_fits(tried, with_doubtful=True) or [*filter(None, [self._best_guess(tried)])]
 
-    def recover(self, image: Grey, box: Box | None, last_pose: Pose | None, frame: int) -> Fit | None:
-        """Find a likely object to begin a track with: in its box, or with the detector and where it was last seen.
+    def boxes(self, image: Grey, min_size: float) -> list[Box]:
+        """Give each object's box, largest first. Only the candidates of which the detector is unsure are searched."""
+        (finder, relative), given = self._detection, self.placement["given"]
+        if self.detector == "cropped":
+            return [self.box_of(self._cropped_fit(image).points)]
+        candidates = finder.everything(image, min_size)
+        boxes = [box_around(given, place(relative, each)) for each in candidates if each.evidence > PROOF]
+        tried = [
+            self.fit_from_pose(image, place(relative, each), each.evidence)
+            for each in candidates
+            if each.evidence <= PROOF
+        ]
+        if not boxes and not any(fit.is_object for fit in tried):
+            tried = self._long_shots(image, min_size)
+        boxes += [self.box_of(fit.start) for fit in distinct_fits(tried, with_doubtful=True)]
+        return sorted(boxes, key=lambda box: box[0] - box[2])
 
-        After frame 0 the costly sweeps take turns, so that a video with no face in view stays quick.
+    def recover(self, image: Grey, box: Box | None, n_searches: int) -> Fit | None:
+        """Find a good fit to begin a track with, in its box or with the detector.
+
+        Most searches skip the long shots, so that a video with nobody in view stays quick.
         """
         if box is not None:
-            return main_fit([[self.fit_in_box(image, box)]], must_be_likely=True)
+            return next(iter(distinct_fits([self.fit_in_box(image, box)])), None)
         if self.detector == "cropped":
             return self._cropped_fit(image)
-        rounds = self._detected_fits(image) if frame == 0 else self._some_rounds(image, last_pose, frame)
-        return main_fit(rounds, must_be_likely=True)
+        rounds = self._detection[0].rounds(image)
+        return self._largest(image, islice(rounds, 2) if n_searches % _LONG_SHOTS_EVERY else rounds)[0]
 
     def report(self, face: Face, fit: Fit | Failure, points: Floats | None = None) -> FittedFace:
         """Make the user's record of a search. `points` take the place of the fit's own, as a tracker's do."""
@@ -145,29 +162,66 @@ class Locator:
         errors = model and uncertainty_of(model, self.mean_shape, fit.pyramid, fit.points, fit.confidence)
         return found_in(face, shown, fit.confidence, scheme=self.scheme, uncertainty=errors)
 
-    @property
-    def _source(self) -> str:
-        return detection(self.placement, self.detector)[0]
+    @cached_property
+    def _detection(self) -> tuple[Finder, Floats]:
+        return finder_of(self.placement, self.detector)
+
+    def _searched(self, image: Grey, guess: Pose) -> tuple[Fit, float]:
+        """Give the fit, and how far the start moved from the guess, in object sizes."""
+        pyramid = self.crop(image, guess)
+        pose = find_start(self.start_model, pyramid, guess)
+        move = (abs(pose[1] - guess[1]) + abs(abs(pose[0]) - abs(guess[0]))) / abs(guess[0])
+        if move > _SLACK:
+            pyramid = self.crop(image, pose)
+        start = apply_pose(self.mean_shape, *pose)
+        points, trace = self.search(pyramid, start)
+        return Fit(pyramid, start, points, partial(self.confidence, pyramid, points), trace), move
+
+    def _fit_at(self, image: Grey, candidate: Candidate, relative: Floats | None = None) -> Fit:
+        """Search a candidate. Where a detector sees an object but the fit is unsure, keep the best of a few starts."""
+        scale, centre = place(self._detection[1] if relative is None else relative, candidate)
+        fit, is_any_object = (
+            self.fit_from_pose(image, (scale, centre), candidate.evidence),
+            self.placement["source"] == "object",
+        )
+        if self._detection[0].detects and candidate.evidence >= 0:
+            for growth, shift in (_HALF_TURN,) * is_any_object + _OTHER_STARTS:
+                if fit.confidence < _SURE:
+                    other = self.fit_from_pose(image, (scale * growth, centre + scale * shift), candidate.evidence)
+                    fit = other if other.confidence > fit.confidence else fit
+        return fit
+
+    def _largest(self, image: Grey, rounds: Iterable[Round]) -> tuple[Fit | None, list[Fit]]:
+        return largest_fit(rounds, partial(self._fit_at, image))
+
+    def _long_shots(self, image: Grey, min_size: float) -> list[Fit]:
+        """Look for a smaller, cropped or turned face. One turned face shows how the whole photo is turned."""
+        finder = self._detection[0]
+        good, tried = self._largest(image, finder.rounds(image, min_size))
+        tilt = cmath.phase(self.pose_of(good.points)[0]) if good else 0.0
+        if abs(tilt) > np.pi / 4:
+            tried += [self._fit_at(image, candidate) for candidate in finder.everything(image, min_size, tilt)]
+        return tried
+
+    def _best_guess(self, tried: list[Fit]) -> Fit | None:
+        if self._detection[0].detects:
+            tried = [fit for fit in tried if fit.is_object and fit.confidence >= _HOPELESS]
+        return max(tried, key=lambda fit: fit.confidence, default=None)
+
+    def _best_in_box(self, image: Grey, box: Candidate, first: Fit) -> Fit:
+        """Replace the `first` fit from a box only by a more confident one that is good."""
+        if self.placement["source"] not in ("face", "object"):
+            return first
+        finder, relative = finder_of(self.placement, "auto")
+        best = first
+        for candidate in candidates_in(finder, image, box):
+            fit = self._fit_at(image, candidate, relative)
+            best = fit if fit.confidence > max(best.confidence, CONFIDENT) else best
+            if best.confidence >= CONFIDENT:
+                break
+        return best
 
     def _cropped_fit(self, image: Grey) -> Fit:
-        return self.fit_from_pose(image, next(self.candidates(image, 1)))
-
-    def _some_rounds(self, image: Grey, last_pose: Pose | None, frame: int) -> Iterator[Iterable[Fit]]:
-        rounds = self._detected_fits(image)
-        yield from islice(rounds, _CHEAP_ROUNDS)
-        if last_pose is not None:
-            yield [self.fit_from_pose(image, last_pose)]
-        yield from islice(rounds, frame % _OTHER_ROUNDS, frame % _OTHER_ROUNDS + 1)
-
-    def _detected_fits(self, image: Grey) -> Iterator[Iterator[Fit]]:
-        source, relative = detection(self.placement, self.detector)
-        for candidates in find_candidates(image, source, self.detector, ALL_SWEEPS):
-            yield (self.fit_from_pose(image, place(relative, each)) for each in candidates)
-        if source == "face":  # the detector misses turned faces that the start can still find
-            best = self._best_start(image, [place(relative, tile) for tile in tiles(image)])
-            yield iter([replace(self.fit_from_pose(image, best), long_shot=True)])
-
-    def _best_start(self, image: Grey, guesses: Iterable[Pose]) -> Pose:
-        pyramid = build_pyramid(image, 0j, np.inf, min(image.shape) / _TILED_PIXELS)
-        poses = [find_start(self.start_model, pyramid, guess) for guess in guesses]
-        return max(poses, key=lambda pose: self.confidence(pyramid, apply_pose(self.mean_shape, *pose)))
+        box = Candidate(whole_image(image.shape[1], image.shape[0]))
+        fit = self._fit_at(image, box)
+        return fit if fit.confidence >= _SURE else self._best_in_box(image, box, fit)

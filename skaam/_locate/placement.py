@@ -1,32 +1,38 @@
-"""Where the object sits in a box: in the user's boxes, and in what the detector finds."""
+"""Where boxes come from, and where the object sits in them: in the user's boxes, and in what the detector finds."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
-from typing import Any, TypeAlias, TypedDict
+from collections.abc import Callable, Sequence
+from typing import Any, NotRequired, TypeAlias, TypedDict
 
 import numpy as np
 
 from .._cache import remembered_grey
 from .._core.geometry.procrustes import Pose
 from .._core.jit import Floats, Grey
+from .._core.search.windows import Stage
 from .._estimator import check_choice
-from .._faces import Box, as_box
-from .detection import Candidate, Sweep, sweep_for_faces
+from .boxes import Candidate, square, typical_pose, whole_image
+from .detection import BoxFinder, FaceFinder, Finder, ObjectFinder
+from .object_search import learn_object_search, moves_about
 from .training import TrainingSet
+from .viola_jones import in_learned_boxes
 
 Detector: TypeAlias = str | Callable[[Grey], Any] | None
 
-_SOURCES = {"face": "face", "cropped": "image", None: "image"}  # "auto" keeps the source that training chose
+# "auto" keeps the source that training chose. Both face detectors give the same kind of box.
+_SOURCES = {"face": "face", "viola-jones": "face", "cropped": "image", None: "image"}
 _DETECTED_IMAGES = 50
 _FIRST_IMAGES = 10  # if the face detector finds none of these, the objects are no faces
+_MATCH = 0.6  # the largest `_mismatch` of a detection that counts as the annotated object
+_BOX_SLACK = 0.25
 
 
 class Placement(TypedDict):
-    """Each array is a typical pose in a box: the scale's two parts in box sizes, and the centre in box fractions."""
-
-    given: Floats
-    detected: Floats
-    source: str  # of boxes, where a face has none: "face", "callable" or "image"
+    given: Floats  # the typical pose in a user's box, as `boxes.place` takes it
+    detected: Floats  # the same for the source's boxes
+    source: str  # of boxes, where a face has none: "face", "object", "callable" or "image"
+    box_slack: float  # if the start moves more object sizes than this from a user's box, the fit is checked
+    stages: NotRequired[list[Stage]]  # the detector that was learned for the source "object"
+    sizes: NotRequired[list[float]]  # and the sizes that it scans for
 
 
 def check_detector(detector: Any) -> None:
@@ -35,105 +41,77 @@ def check_detector(detector: Any) -> None:
         check_choice("detector", detector, "auto", *_SOURCES)
 
 
-def place(relative: Floats, candidate: Candidate) -> Pose:
-    """Give the typical pose of the object in a box."""
-    (x0, y0, x1, y1), (real, imaginary, across, down) = candidate.box, relative.tolist()
-    turn = complex(np.exp(1j * candidate.tilt)) if candidate.tilt else 1.0
-    offset = complex(across * (x1 - x0), down * (y1 - y0))
-    return complex(real, imaginary) * max(x1 - x0, y1 - y0) * turn, complex(x0 + x1, y0 + y1) / 2 + offset * turn
-
-
-def detection(placement: Placement, detector: Detector) -> tuple[str, Floats]:
+def finder_of(placement: Placement, detector: Detector) -> tuple[Finder, Floats]:
     """Give the source of boxes, and the pose in them. A detector that was set after training gives a user's boxes."""
     check_detector(detector)
     source = "callable" if callable(detector) else _SOURCES.get(detector, placement["source"])
-    return source, placement["detected"] if source == placement["source"] else placement["given"]
-
-
-def box_around(relative: Floats, pose: Pose) -> Box:
-    """Give the square box in which `pose` has the typical size and place."""
-    side = abs(pose[0]) / float(np.hypot(*relative[:2]))
-    centre = pose[1] - complex(*relative[2:]) * side
-    return centre.real - side / 2, centre.imag - side / 2, centre.real + side / 2, centre.imag + side / 2
-
-
-def find_candidates(
-    image: Grey, source: str, detector: Detector, sweeps: tuple[Sweep, ...]
-) -> Iterator[Iterable[Candidate]]:
-    """Yield lists of boxes to try, until the caller is content."""
-    if source == "face":
-        yield from sweep_for_faces(image, sweeps)
-    elif source == "image":
-        yield [_whole_image(image.shape[1], image.shape[0])]
-    elif callable(detector):
-        boxes = detector(image)
-        boxes = [] if boxes is None else [boxes] if np.shape(boxes) == (4,) else boxes
-        yield [Candidate(as_box(box, "The detector's result")) for box in boxes]
-    else:
+    relative = placement["detected"] if source == placement["source"] else placement["given"]
+    if source == "object":
+        return ObjectFinder(placement["stages"], placement["sizes"]), relative
+    if source == "callable" and not callable(detector):
         raise ValueError(f"The fitter was trained with a callable detector, but now has {detector!r}. Fit it again.")
+    return BoxFinder() if source == "image" else _named_finder(detector), relative
+
+
+def _named_finder(detector: Detector) -> Finder:
+    return BoxFinder(detector) if callable(detector) else FaceFinder(is_learned=detector != "viola-jones")
+
+
+def placement_from_format_1(placement: dict[str, Any]) -> None:
+    """Convert the placement of skaam 0.1.0, which held the pose in Viola-Jones boxes and never doubted a user's box."""
+    placement["box_slack"] = np.inf
+    if placement["source"] == "face":
+        placement["detected"] = in_learned_boxes(placement["detected"])
 
 
 def learn_placement(training: TrainingSet, poses: Sequence[Pose], detector: Detector) -> tuple[Placement, np.ndarray]:
     """Learn it from the faces' true `poses`. Also give the placed poses as seen from the true ones, `(n, 2)`."""
-    source, detected = _detect(training, poses, detector)
+
+    def typical(boxes: dict[int, Candidate]) -> tuple[Floats, np.ndarray]:
+        return typical_pose(list(boxes.values()), [poses[row] for row in boxes])
+
     given = {row: Candidate(face.box) for row, face in enumerate(training.faces) if face.box is not None}
-    boxes = given or {row: _square_around(shape) for row, shape in enumerate(training.shapes[: len(poses)])}
-    given_pose, given_errors = _typical_pose(boxes, poses)
-    detected_pose, errors = _typical_pose(detected, poses)
-    if 2 * len(given) >= len(poses):
-        errors = given_errors if source == "image" else np.r_[given_errors, errors]
-    return Placement(given=given_pose, detected=detected_pose, source=source), errors
+    given_pose, given_errors = typical(given or dict(enumerate(map(_square_around, training.shapes[: len(poses)]))))
+    pose, errors = typical({row: Candidate(whole_image(*size)) for row, size in enumerate(training.image_sizes)})
+    placement = Placement(given=given_pose, detected=pose, source="image", box_slack=_BOX_SLACK)
+    if detector not in (None, "cropped"):
+        source = "callable" if callable(detector) else "face"
+        found = _detect(training, poses, _named_finder(detector), must_find=detector != "auto")
+        if not found and detector != "auto":
+            raise ValueError(f"detector={detector!r} found the annotated object in none of the training images.")
+        if not found and moves_about(errors):
+            source, finder = "object", learn_object_search(training)
+            if found := _detect(training, poses, finder, must_find=True):
+                placement["stages"], placement["sizes"] = finder.stages, finder.sizes
+        if found:
+            placement["source"], (placement["detected"], errors) = source, typical(found)
+    if placement["source"] == "object" and moves_about(given_errors):
+        placement["box_slack"] = 0.0  # the start cannot learn to undo such boxes, so the detector looks inside them
+    elif 2 * len(given) >= len(poses):
+        errors = given_errors if placement["source"] == "image" else np.r_[given_errors, errors]
+    return placement, errors
 
 
-def _typical_pose(boxes: dict[int, Candidate], poses: Sequence[Pose]) -> tuple[Floats, np.ndarray]:
-    corners = np.array([candidate.box for candidate in boxes.values()])
-    scales, centres = np.array([poses[row] for row in boxes]).T
-    sides = corners[:, 2:] - corners[:, :2]
-    offsets = (np.c_[centres.real, centres.imag] - corners[:, :2]) / sides - 0.5
-    scale = np.median(np.abs(scales) / sides.max(axis=1)) * np.exp(1j * np.angle((scales / np.abs(scales)).sum()))
-    relative = np.array([scale.real, scale.imag, *np.median(offsets, axis=0)])
-    placed_scales, placed_centres = np.array([place(relative, candidate) for candidate in boxes.values()]).T
-    return relative, np.c_[placed_scales / scales, (placed_centres - centres) / scales]
-
-
-def _detect(training: TrainingSet, poses: Sequence[Pose], detector: Detector) -> tuple[str, dict[int, Candidate]]:
-    source = "callable" if callable(detector) else "face"
+def _detect(training: TrainingSet, poses: Sequence[Pose], finder: Finder, must_find: bool) -> dict[int, Candidate]:
+    """Match detections to some annotated objects. Unless it `must_find`, give none if it finds only half of them."""
 
     def match(row: int) -> Candidate | None:
-        scale, centre = poses[row]
-        image = remembered_grey(training.faces[row].image)
-        share = abs(scale) / min(image.shape)  # only sizes near the annotated one need be searched
-        sweeps = tuple(Sweep(min(2 * share, 1.05), 0.8 * share, stride) for stride in (2, 1))
-        candidates = chain.from_iterable(find_candidates(image, source, detector, sweeps))
-        if source == "callable":
-            return min(candidates, key=lambda candidate: _mismatch(candidate.box, abs(scale), centre), default=None)
-        return next((candidate for candidate in candidates if _mismatch(candidate.box, abs(scale), centre) < 0.6), None)
+        size, centre = abs(poses[row][0]), poses[row][1]
+        candidates = finder.everything(remembered_grey(training.faces[row].image), 0.7 * size)
+        best = min(candidates, key=lambda candidate: _mismatch(candidate, size, centre), default=None)
+        return best if best and (not finder.detects or _mismatch(best, size, centre) < _MATCH) else None
 
-    if detector not in (None, "cropped"):
-        rows = training.rng.permutation(len(poses))[:_DETECTED_IMAGES].tolist()
-        matches = training.map(match, rows[:_FIRST_IMAGES], "Detecting")
-        if any(matches) or detector != "auto":
-            matches += training.map(match, rows[_FIRST_IMAGES:], "Detecting")
-        found = {row: candidate for row, candidate in zip(rows, matches, strict=False) if candidate}
-        if len(found) > (len(rows) / 2 if detector == "auto" else 0):
-            return source, found
-        if detector != "auto":
-            raise ValueError(
-                f"detector={detector!r} found the annotated object in none of {len(rows)} training images."
-            )
-    return "image", {row: _whole_image(*size) for row, size in enumerate(training.image_sizes)}
+    rows = training.rng.permutation(len(poses))[:_DETECTED_IMAGES].tolist()
+    matches = training.map(match, rows[:_FIRST_IMAGES], "Detecting")
+    if any(matches) or must_find:
+        matches += training.map(match, rows[_FIRST_IMAGES:], "Detecting")
+    found = {row: candidate for row, candidate in zip(rows, matches, strict=False) if candidate}
+    return found if must_find or 2 * len(found) > len(rows) else {}
 
 
-def _mismatch(box: Box, size: float, centre: complex) -> float:
-    side = max(box[2] - box[0], box[3] - box[1])
-    return abs(complex(box[0] + box[2], box[1] + box[3]) / 2 - centre) / side + abs(np.log(side / size)) / 2
-
-
-def _whole_image(width: int, height: int) -> Candidate:
-    return Candidate((-0.5, -0.5, width - 0.5, height - 0.5))
+def _mismatch(candidate: Candidate, size: float, centre: complex) -> float:
+    return abs(candidate.centre - centre) / candidate.size + abs(np.log(candidate.size / size)) / 2
 
 
 def _square_around(shape: Floats) -> Candidate:
-    x, y = (shape.min(axis=0) + shape.max(axis=0)) / 2
-    half = np.ptp(shape, axis=0).max() / 2
-    return Candidate((x - half, y - half, x + half, y + half))
+    return Candidate(square(np.ptp(shape, axis=0).max(), complex(*(shape.min(axis=0) + shape.max(axis=0)) / 2)))

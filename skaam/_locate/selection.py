@@ -1,5 +1,6 @@
-"""Choosing among the searches that an image's candidate boxes led to."""
+"""Choosing among the searches that an image's candidates led to."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,15 +8,21 @@ from typing import Any
 
 import numpy as np
 
+from .._core.geometry.procrustes import find_pose
 from .._core.image.sampling import Pyramid
 from .._core.jit import Floats
+from .boxes import Candidate
 from .confidence import CONFIDENT
+from .detection import Round
 
-_SURE = 0.9  # beyond this, the rest of a sweep is not worth waiting for
-_HOPELESS = 0.001
-_CHANCE_VOTES = 3  # so many boxes can lead to the same points where there is no face
-_ODDS_A_VOTE = 2.0  # each further one multiplies the odds by this
-_AGREEING, _SAME_OBJECT = 0.1, 0.4  # mean distances between two fits, in object sizes
+_CONFIDENCE_WEIGHT = 0.5  # of a fit's log odds, beside the detector's
+_LEAST_DOUBT = 0.01  # a confidence counts as at least this, and as at most 1 minus this
+
+PROOF = _CONFIDENCE_WEIGHT * math.log(1 / _LEAST_DOUBT - 1)
+"""A candidate with more evidence than this is an object, whatever its fit."""
+
+_SAME_OBJECT = 0.4  # the mean distance between two fits, in object sizes
+_SIZE_DOUBT = 0.75  # a candidate's size may be as little as this share of its fit's
 
 
 @dataclass
@@ -26,8 +33,8 @@ class Fit:
     start: Floats
     points: Floats
     assess: Callable[[], float]
-    long_shot: bool = False  # for small or grid boxes: there are many of them, so they need a higher confidence
     trace: Any = None  # what the search saw on its way, if its caller asked for that
+    evidence: float = 0.0  # that of the candidate from which it began
 
     @cached_property
     def confidence(self) -> float:
@@ -36,52 +43,48 @@ class Fit:
 
     @cached_property
     def size(self) -> float:
-        return float(np.ptp(self.start, axis=0).max())
+        """Three standard deviations of the start, once it is aligned to the points: about the object's extent."""
+        return 3 * abs(find_pose(self.start, self.points)[0]) * math.sqrt(float(self.start.var(axis=0).sum()))
 
     @property
-    def is_sure(self) -> bool:
-        return self.confidence >= _SURE
+    def is_object(self) -> bool:
+        """Whether the detector and the fit together say that an object is there. Its points may still be wrong."""
+        confidence = min(max(self.confidence, _LEAST_DOUBT), 1 - _LEAST_DOUBT)
+        return self.evidence + _CONFIDENCE_WEIGHT * math.log(confidence / (1 - confidence)) >= 0
+
+    @property
+    def is_good(self) -> bool:
+        return self.confidence >= CONFIDENT and self.is_object
 
     def distance(self, other: "Fit") -> float:
-        return float(np.linalg.norm(self.points - other.points, axis=1).mean()) / max(self.size, other.size)
+        """Give the mean distance between two fits, in object sizes. Fits that differ only by a turn are near too."""
+        gap = min(np.linalg.norm(self.points - other.points, axis=1).mean(), 2 * self._gap_of_centres(other))
+        return float(gap) / max(self.size, other.size)
+
+    def _gap_of_centres(self, other: "Fit") -> float:
+        return float(np.linalg.norm(self.points.mean(axis=0) - other.points.mean(axis=0)))
 
 
-def main_fit(rounds: Iterable[Iterable[Fit]], must_be_likely: bool) -> Fit | None:
-    """Take the first sure fit, or else the best of the first round that has a likely one."""
-    seen: list[Fit] = []
-    for fits in rounds:
-        for fit in fits:
-            if fit.is_sure:
-                return fit
-            seen.append(fit)
-        likely = [fit for fit in _best_first(seen) if _is_likely(fit, seen)]
-        if likely:
-            return likely[0]
-    return None if must_be_likely or not seen else _best_first(seen)[0]
+def largest_fit(rounds: Iterable[Round], search: Callable[[Candidate], Fit]) -> tuple[Fit | None, list[Fit]]:
+    """Search as few candidates as it takes to find the largest good fit. Give that, if any, and all that were made."""
+    tried: list[Fit] = []
+    largest = 0.0  # of the candidates that led to a good fit
+    for candidates, covered in rounds:
+        for candidate in sorted(candidates, key=lambda candidate: -candidate.size):
+            if candidate.size < _SIZE_DOUBT * largest:
+                break
+            tried.append(search(candidate))
+            largest = max(largest, candidate.size * tried[-1].is_good)
+        if _SIZE_DOUBT * largest > covered:
+            break
+    return next(iter(distinct_fits(tried)), None), tried
 
 
-def distinct_fits(fits: Iterable[Fit]) -> list[Fit]:
-    """Keep the best fit of each likely object, largest first."""
-    seen = _best_first(fits)
+def distinct_fits(fits: Iterable[Fit], *, with_doubtful: bool = False) -> list[Fit]:
+    """Keep the best fit of each object, largest first. `with_doubtful` adds, after them, objects with no good fit."""
     kept: list[Fit] = []
-    for fit in seen:
-        if all(fit.distance(other) > _SAME_OBJECT for other in kept) and _is_likely(fit, seen):
+    for fit in sorted(fits, key=lambda fit: (not fit.is_good, -fit.confidence)):
+        counts = fit.is_object if with_doubtful else fit.is_good
+        if counts and all(fit.distance(other) > _SAME_OBJECT for other in kept):
             kept.append(fit)
-    return sorted(kept, key=lambda fit: -fit.size)
-
-
-def _best_first(fits: Iterable[Fit]) -> list[Fit]:
-    return sorted(fits, key=lambda fit: -fit.confidence)
-
-
-def _is_likely(fit: Fit, seen: list[Fit]) -> bool:
-    """A face unlike the training ones has a low confidence, but the detector finds it again and again."""
-    if fit.is_sure or fit.confidence < _HOPELESS:
-        return fit.is_sure
-    votes = sum(fit.distance(other) < _AGREEING for other in seen)
-    needed, worth = (_SURE, 0.5) if fit.long_shot else (CONFIDENT, 1.0)
-    return _odds(fit.confidence) * _ODDS_A_VOTE ** min(worth * max(votes - _CHANCE_VOTES, 0), 20) >= _odds(needed)
-
-
-def _odds(probability: float) -> float:
-    return probability / (1 - probability)
+    return kept if len(kept) < 2 else sorted(kept, key=lambda fit: (not fit.is_good, -fit.size))

@@ -64,7 +64,7 @@ def _find(locator: Locator, crowd: Crowd, image: Grey, box: Box | None, index: i
     if crowd.focus and box is None:
         half = abs(crowd.focus.last_pose[0]) / 2
         crowd.search(image, index, half if index % _FULL_SEARCH_EVERY else min(half, SMALLEST_FACE))
-    elif fit := locator.recover(image, box, None, index):
+    elif fit := locator.recover(image, box, index):
         crowd.focus = crowd.admit(fit, index).person
         crowd.focus.is_settled = True
     return crowd.keep_to_focus()

@@ -17,6 +17,7 @@ from .windows import N_ANSWERS, SCALE_FACTOR, Stage, Windows, corrected, cut_out
 
 _LEVELS = 2000  # a frame's values go up to 16, and are kept as 16-bit integers
 _BATCH = 64  # frames that go through a network at once, outside training
+_LENIENCY = 0.4  # lowers the thresholds in the search for false positives, so that near misses are learned too
 
 
 class Scene(NamedTuple):
@@ -135,7 +136,7 @@ class WindowTrainer:
             if not is_untrained:
                 smallest, largest = scene.sizes
                 sizes = sizes_between(smallest * SCALE_FACTOR ** self.rng.uniform(-0.5, 0.5), largest)
-                windows = np.r_[windows, propose(stages, scene.pyramid, scene.shape, sizes, 1.0)[0]]
+                windows = np.r_[windows, propose(stages, scene.pyramid, scene.shape, sizes, _LENIENCY)[0]]
             windows = windows[_is_background(windows, scene)]
             frames.append(_frames([scene], np.zeros(len(windows), int), windows, stage))
             count += len(windows)
