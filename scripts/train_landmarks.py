@@ -11,7 +11,7 @@ from landmark_faces import training_faces
 from photos import faceless, parser_for
 
 from skaam import CascadeFitter
-from skaam._fitters.cascade import Plan
+from skaam._fitters.cascade.settings import Plan
 from skaam._pretrained import FOLDER, READY_FITTERS
 from skaam._stored import coarsened, save_arrays
 
@@ -19,12 +19,12 @@ POINTS = {76: slice(0, 76), 68: slice(76, None)}  # of a training face's
 CASCADES = {
     # The 76 points serve expressions and video, where time counts most.
     76: {
-        "plans": (Plan(44, (5, 4), 28), Plan(72, (5, 3.5), 48), Plan(128, (4.5, 3), 44, with_jaw=False)),
+        "plans": (Plan(44, (5, 4), 28), Plan(84, (5.5, 3.5), 48), Plan(128, (4.5, 3), 44, with_jaw=False)),
         "sample_limits": (1, 140_000),
         "error_floors": (0.3, 0.2),
     },
     68: {
-        "plans": (Plan(44, (5, 4), 28), Plan(72, (5, 4, 3.5), 50), Plan(128, (5, 4, 3), 60)),
+        "plans": (Plan(44, (5, 4), 28), Plan(84, (5.5, 4.5, 3.5), 50), Plan(144, (5.5, 4, 3), 60)),
         "n_units": 32,
         "sample_limits": (1, 170_000),
         "error_floors": (0.3, 0.2),
@@ -36,6 +36,7 @@ def train(faces, n_points, scenes, n_jobs):
     """Train a larger cascade than the default one, with a start that copes with any detector's box."""
     CascadeFitter.settings = replace(
         CascadeFitter.settings,
+        finer_plans=(),
         dropout=0.1,
         swapped_shares=(0.15, 0.15),
         start_noise=(0.015, 0.03, 0.04),
@@ -64,6 +65,7 @@ def train(faces, n_points, scenes, n_jobs):
         failure=0.055,
         held_out=10,
     )
+    CascadeFitter.uncertainty_settings = replace(CascadeFitter.uncertainty_settings, effort=0.1, most_held_out=600)
     chosen = [replace(face, landmarks=face.landmarks[POINTS[n_points]]) for face in faces]
     scheme = {76: "muct76", 68: "ibug68"}[n_points]
     fitter = CascadeFitter(scheme=scheme, detector="face", on_bad_annotation="keep", n_jobs=n_jobs).fit(chosen)
