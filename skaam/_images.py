@@ -87,6 +87,10 @@ def _load(image: ImageLike | None, mode: str) -> NDArray[np.uint8]:
         pixels = _to_8_bits(_channels_last(image))
         if pixels.ndim == 2 and mode == "L":
             return np.ascontiguousarray(pixels)
+        if mode == "L":
+            from ._core.image.colour import luma  # here, so that reading a landmark file need not import numba
+
+            return luma(np.ascontiguousarray(pixels).reshape(-1)).reshape(pixels.shape[:2])
         return np.asarray(Image.fromarray(pixels).convert(mode))
     with _opened(image) as picture:
         if picture is not image and picture.width * picture.height > _LUMA_ONLY_PIXELS:

@@ -156,3 +156,10 @@ def test_deep_colour_is_read_unless_only_a_few_levels_would_be_left(tmp_path):
     tifffile.imwrite(tmp_path / "12.tif", RGB.astype(np.uint16) * 16)
     with pytest.raises(ImageError, match="14 bits or fewer"):
         load_grey(tmp_path / "12.tif")
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (5, 7), (64, 48)])
+def test_a_colour_array_gives_the_grey_levels_that_pillow_gives(shape):
+    pixels = np.random.default_rng(0).integers(256, size=(*shape, 3), dtype=np.uint8)
+    for view in (pixels, pixels[:, ::-1]):
+        np.testing.assert_array_equal(load_grey(view), Image.fromarray(view).convert("L"))

@@ -113,7 +113,7 @@ class Reader:
         """Search in the face's box, or else find the faces in its image. There is always at least one record."""
         locator = self.locator
         if face.box is None and not self.largest:
-            fits = locator.all_fits(load_grey(face.image), SMALLEST_FACE, or_best_guess=True)
+            fits = locator.all_fits(load_grey(face.image), SMALLEST_FACE)
             found = [locator.report(face, fit) for fit in fits] or [locator.report(face, NOT_FOUND)]
         else:
             found = [_search(locator, face)]

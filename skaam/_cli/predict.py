@@ -88,7 +88,7 @@ def run(options: Namespace) -> int:
         reader = Reader(load_model(options.model) if options.model else None, **settings)
         drawer = Drawer(options.draw, names, reader.locator.scheme, options.numbers) if options.draw else None
         with fault_summary("No result") as faults, workers_for(options, shows_rows=not out) as workers:
-            rows = _Tally(prediction.predict(reader, sources, workers, drawer), faults)
+            rows = _Tally(prediction.predict(reader, sources, workers, drawer), faults, each_face=bool(options.boxes))
             _write(options, rows, reader.columns) if out else _print(options.format or "table", rows, reader.columns)
     return DONE if not faults.count else PARTLY_DONE if rows.n_faces else FAILED
 
@@ -96,13 +96,14 @@ def run(options: Namespace) -> int:
 class _Tally:
     """Passes rows on, counts the faces and lists the files with no result."""
 
-    def __init__(self, rows: Iterable["Row"], faults: "FaultList") -> None:
-        self._rows, self._faults, self.n_faces = rows, faults, 0
+    def __init__(self, rows: Iterable["Row"], faults: "FaultList", each_face: bool) -> None:
+        self._rows, self._faults, self._each_face, self.n_faces = rows, faults, each_face, 0
 
     def __iter__(self) -> Iterator["Row"]:
         for row in self._rows:
             self.n_faces += not row.error
-            if row.error and row.frame is None:  # a face may come and go in a video
+            # A face may come and go in a video, and a photo has a result if its first face has one.
+            if row.error and row.frame is None and (self._each_face or not row.face):
                 self._faults.add(str(row.image), row.error)
             yield row
 

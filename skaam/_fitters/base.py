@@ -21,6 +21,7 @@ from .._images import ImageError, ImageLike, load_grey
 from .._locate.annotations import rows_to_drop
 from .._locate.confidence import ConfidenceSettings, learn_confidence
 from .._locate.locator import NOT_FOUND, Failure, Locator
+from .._locate.lost import warn_if_lost
 from .._locate.placement import Detector, learn_placement, placement_from_format_1
 from .._locate.selection import Fit
 from .._locate.start import StartSettings, learn_start
@@ -161,6 +162,7 @@ class Fitter(RecordStep, Hooks):
             self._measure_errors(training)
             self.train(training)
             self.confidence_ = learn_confidence(training, self.start_, self._checked_search, self.confidence_settings)
+            warn_if_lost(locator_of(self), training)
         return self
 
     def _measure_errors(self, training: TrainingSet) -> None:

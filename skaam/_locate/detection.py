@@ -40,6 +40,10 @@ class FaceSearchSettings:
     """The log odds that an image in which the detector finds nothing is a tight crop of a face."""
     longest_crop: float = 1.6
     """The largest ratio of the sides of such a crop."""
+    smallest_in_box: float = 0.42
+    """The least size of a face in a user's box, as a share of the box's."""
+    farthest_in_box: float = 0.35
+    """And its greatest distance from the box's centre."""
 
 
 SETTINGS = FaceSearchSettings()
@@ -162,16 +166,17 @@ def detect(
 
 
 def candidates_in(finder: Finder, image: Grey, box: Candidate) -> Iterator[Candidate]:
-    """Yield what the detector finds in a box, if it is large enough to be what the box was drawn around."""
-    centre, reach = box.centre, 0.8 * box.size
+    """Yield what the detector finds in a box. A face must be what the box was drawn around, and not a neighbour."""
+    centre, reach, is_face = box.centre, 0.8 * box.size, isinstance(finder, FaceFinder)
     left, top = max(round(centre.real - reach), 0), max(round(centre.imag - reach), 0)
-    part = np.ascontiguousarray(
-        image[top : max(round(centre.imag + reach), 0), left : max(round(centre.real + reach), 0)]
-    )
+    right, bottom = max(round(centre.real + reach), 0), max(round(centre.imag + reach), 0)
+    part = np.ascontiguousarray(image[top:bottom, left:right])
     if min(part.shape) < 2:
         return
-    for tilt in (0, np.pi, np.pi / 2, -np.pi / 2) if isinstance(finder, FaceFinder) else (0,):
-        for found in finder.everything(part, 0.45 * box.size, tilt):
-            place = found.centre + complex(left, top)
-            if abs(place - centre) < 0.35 * box.size and found.size > 0.4 * box.size:
+    smallest = SETTINGS.smallest_in_box * box.size
+    for tilt in (0, np.pi, np.pi / 2, -np.pi / 2) if is_face else (0,):
+        for found in finder.everything(part, smallest, tilt):
+            place, (x0, y0, x1, y1) = found.centre + complex(left, top), box.box
+            is_central = abs(place - centre) < SETTINGS.farthest_in_box * box.size and found.size > smallest
+            if is_central if is_face else x0 < place.real < x1 and y0 < place.imag < y1:
                 yield tilted_square((cmath.rect(found.size, found.tilt), place))

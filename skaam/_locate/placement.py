@@ -14,7 +14,6 @@ from .boxes import Candidate, square, typical_pose, whole_image
 from .detection import BoxFinder, FaceFinder, Finder, ObjectFinder
 from .object_search import learn_object_search, moves_about
 from .training import TrainingSet
-from .viola_jones import in_learned_boxes
 
 Detector: TypeAlias = str | Callable[[Grey], Any] | None
 
@@ -24,6 +23,7 @@ _DETECTED_IMAGES = 50
 _FIRST_IMAGES = 10  # if the face detector finds none of these, the objects are no faces
 _MATCH = 0.6  # the largest `_mismatch` of a detection that counts as the annotated object
 _BOX_SLACK = 0.25
+_FORMAT_1_GROWTH, _FORMAT_1_DROP = 0.65, 0.14  # the face detector's box, as seen from the one that 0.1.0 found
 
 
 class Placement(TypedDict):
@@ -61,7 +61,7 @@ def placement_from_format_1(placement: dict[str, Any]) -> None:
     """Convert the placement of skaam 0.1.0, which held the pose in Viola-Jones boxes and never doubted a user's box."""
     placement["box_slack"] = np.inf
     if placement["source"] == "face":
-        placement["detected"] = in_learned_boxes(placement["detected"])
+        placement["detected"] = (placement["detected"] - [0, 0, 0, _FORMAT_1_DROP]) / _FORMAT_1_GROWTH
 
 
 def learn_placement(training: TrainingSet, poses: Sequence[Pose], detector: Detector) -> tuple[Placement, np.ndarray]:

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from .._core.image.sampling import build_pyramid, sample_frame
-from .._core.jit import Floats, Grey
+from .._core.jit import Grey
 from .boxes import Candidate, square
 
 _WINDOW = 24
 _SCALE_FACTOR = 1.2
 _NEIGHBOURS = 3  # windows that must agree on a face
-_GROWTH, _DROP = 0.86, 0.09  # the learned detector's box for the same face: its size, and how much lower it lies
+_GROWTH, _DROP = 0.88, 0.14  # the learned detector's box for the same face: its size, and how much lower it lies
 
 
 @cache
@@ -38,8 +38,3 @@ def viola_jones(image: Grey, smallest: float, largest: float) -> list[Candidate]
         Candidate(square(_GROWTH * size, complex(left + size / 2, top + size / 2 + _DROP * size)))
         for size, left, top in windows
     ]
-
-
-def in_learned_boxes(relative: Floats) -> Floats:
-    """Convert a typical pose in this detector's own boxes, as skaam 0.1.0 saved it, to the learned detector's."""
-    return (relative - [0, 0, 0, _DROP]) / _GROWTH

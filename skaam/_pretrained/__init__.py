@@ -13,7 +13,7 @@ from .._pipeline import ExpressionPipeline
 from .._stored import load_arrays, save_arrays
 
 FOLDER = Path(__file__).parent
-READY_FITTERS = {76: "landmarks"}  # by their number of points
+READY_FITTERS = {76: "landmarks", 68: "landmarks68"}  # by their number of points
 
 
 @public
@@ -22,12 +22,23 @@ def load_pretrained(name: str, **params: Any) -> Any:
 
     Parameters
     ----------
-    name : {"landmarks", "smile"}
-        "landmarks" is a fitter for faces. It is frozen: `fit` and `clone` leave it as it is, so it works inside
-        cross-validation. "smile" is an expression pipeline that starts with that fitter, with the classes "neutral"
-        and "smiling". It reads the look of a face, not a feeling. Each has a model card beside its file.
-    **params
-        Parameters of the fitter, such as `n_jobs` and `on_failure`.
+    name : {"landmarks68", "landmarks", "smile"}
+        "landmarks68" is a fitter for faces with the usual 68 points, and "landmarks" one with MUCT's 76. They are
+        frozen: `fit` and `clone` leave them as they are, so they work inside cross-validation. "smile" is an
+        expression pipeline with the classes "neutral" and "smiling". It reads the look of a face, not a feeling.
+        Each has a model card beside its file.
+    **params : dict
+        Parameters of the fitter, such as `n_jobs`, `on_failure` and `detector`.
+
+    Returns
+    -------
+    estimator
+        The trained model.
+
+    See Also
+    --------
+    make_expression_pipeline : Learn your own classes on a ready fitter's points.
+    analyze : Read every face of photos and videos.
 
     Examples
     --------
@@ -38,10 +49,10 @@ def load_pretrained(name: str, **params: Any) -> Any:
     >>> load_pretrained("smile").predict([astronaut()]).tolist()
     ['smiling']
     """
-    check_choice("name", name, "landmarks", "smile")
-    fitter = FrozenFitter(load_arrays(FOLDER / "landmarks.npz").set_params(**params))
-    if name == "landmarks":
-        return fitter
+    check_choice("name", name, *READY_FITTERS.values(), "smile")
+    if name in READY_FITTERS.values():
+        return FrozenFitter(load_arrays(FOLDER / f"{name}.npz").set_params(**params))
+    fitter = load_pretrained("landmarks", **params)
     steps = load_arrays(FOLDER / "smile.npz")
     features = FeatureUnion([(block, Pipeline(parts)) for block, parts in steps["features"]])
     features.set_params(**{key: fitter.n_jobs for key in features.get_params() if key.endswith("__n_jobs")})
