@@ -32,7 +32,7 @@ class FaceSearchSettings:
     """If there is no upright face, one on its side or upside down is looked for down to this size."""
     margin: float = 0.9
     """A scan for faces from some size on begins at this share of it, as a face is a little taller than wide."""
-    even_score: float = 0.0
+    even_score: float = 1.0
     """The detector's score at which a face is as likely as not. It learned from more faces than photos have."""
     turned_evidence: float = -0.7
     """The most log odds of a turned face. Four times as many places are tried, so its fit must be more confident."""

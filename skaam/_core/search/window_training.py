@@ -73,9 +73,9 @@ class WindowTrainer:
     tilt: float  # the spread, in radians, of the turns that are added to the objects' own angles
     symmetric: bool  # whether an object's mirror image about its vertical axis is an object too
 
-    def learn_stage(self, earlier: list[Stage], plan: StagePlan) -> Stage:
-        """Train the stage that follows `earlier`."""
-        network = new_network(plan.trunk, plan.n_hidden, self.rng)
+    def learn_stage(self, earlier: list[Stage], plan: StagePlan, network: ConvNet | None = None) -> Stage:
+        """Train the stage that follows `earlier`, from random weights or by changing a trained `network`."""
+        network = network or new_network(plan.trunk, plan.n_hidden, self.rng)
         stage = Stage(network=network, size=plan.size, threshold=plan.threshold)
         *matrices, last, hidden_biases, last_biases = parameters_of(network)
         rules = [Muon(matrix, plan.rate, decay=plan.decay) for matrix in matrices]

@@ -28,7 +28,7 @@ SCALE_FACTOR = 2**0.5
 _OVERHANG = 0.3  # object sizes by which the first network's windows may leave the image
 _STRIP_PIXELS = 200_000  # of a frame that is scanned at once, which bounds the memory
 _BATCH = 32  # windows that are judged at once, so that their values stay in the processor's cache
-_SAME_WINDOW, _SAME_OBJECT = 0.25, 0.6  # distances between windows, in object sizes
+_SAME_WINDOW, _SAME_OBJECT = 0.25, 0.52  # distances between windows, in object sizes
 
 
 class Stage(TypedDict):
