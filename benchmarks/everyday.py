@@ -144,8 +144,7 @@ def fairface(options):
     fitter, names = load_pretrained("landmarks68", on_failure="nan"), labels["names"]
     photos = (np.pad(load_grey(options.fairface / "fair_face/val" / name), 40, mode="edge") for name in names)
     found = [fitter.transform([photo])[0] for photo in photos]
-    with np.errstate(invalid="ignore"):
-        teacher = points_of(labels["meshes"], 68) + 40
+    teacher = points_of(labels["meshes"], 68) + 40
     errors, taught = inner_errors(teacher, found), ~np.isnan(teacher[:, 0, 0])
     sure = np.array([face.confidence >= 0.5 for face in found])
     good = sure & (~taught | (errors <= 10))

@@ -36,8 +36,7 @@ def labelled_sets(options, n_points):
     sets = []
     for name, folder in (folders | {"london": options.data / "london"}).items():
         labels = dict(np.load(options.labels / f"{name}.npz"))
-        with np.errstate(invalid="ignore"):
-            points = points_of(labels.pop("meshes"), n_points)
+        points = points_of(labels.pop("meshes"), n_points)
         sets.append(Labelled([folder / name for name in labels["names"]], points, labels))
     return sets
 

@@ -26,7 +26,7 @@ CASCADES = {
     68: {
         "plans": (Plan(44, (5, 4), 28), Plan(84, (5.5, 4.5, 3.5), 50), Plan(144, (5.5, 4, 3), 60)),
         "n_units": 32,
-        "sample_limits": (1, 170_000),
+        "sample_limits": (1, 130_000),
         "error_floors": (0.3, 0.2),
     },
 }
