@@ -1,7 +1,6 @@
 """Following everyone in view, each as one person. The callers choose when to look for newcomers."""
 
 from dataclasses import dataclass
-from itertools import chain
 
 from .._core.geometry.procrustes import Pose
 from .._core.geometry.schemes import KNOWN_SCHEMES, spread_points
@@ -102,8 +101,8 @@ class Crowd:
         """Look for faces that no track follows, and begin to follow them."""
         locator = self._locator
         lost = [person.last_pose for person in self._people if 0 < frame - person.last_frame <= _RECENT_FRAMES]
-        poses = chain(locator.candidates(image, min_size), lost)
-        fits = distinct_fits(locator.fit_from_pose(image, pose) for pose in poses if not self._is_taken(pose))
+        again = [locator.fit_from_pose(image, pose) for pose in lost if not self._is_taken(pose)]
+        fits = distinct_fits([*locator.new_fits(image, min_size, self._is_taken), *again])
         if not fits and not self.follows:
             fits = [*filter(None, [locator.recover(image, None, self._n_searches)])]
         self._n_searches += 1

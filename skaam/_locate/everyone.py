@@ -15,13 +15,14 @@ from .._core.geometry.procrustes import Pose
 from .._core.jit import Grey
 from .._faces import Face, FittedFace
 from .._video import Frame
-from .crowd import Crowd, Follow, overlap
+from .crowd import SMALLEST_FACE, Crowd, Follow, overlap
 from .identity import Person
 from .locator import Locator
 
 _LONGEST_DELAY, _SHORTEST_DELAY, _PIXELS_HELD = 32, 8, 70_000_000  # frames, frames, and pixels in all of them
 _PIXELS_A_WAIT = 100_000  # the detector waits a frame for each of these, so its share of the time is small at any size
 _SHORTEST_WAIT, _LONGEST_WAIT_SECONDS = 4, 0.5
+_LARGE_FRAME = 1_500_000  # pixels; above it, every second run skips the smallest faces, which take most of the time
 _GLIMPSE = 12  # frames: a newcomer who is gone sooner must have been in plain view to get a number
 _SURE = 0.9  # the confidence of a face in plain view
 _TOUCHING = 1.5  # face sizes between two faces, within which one's head may cover the other
@@ -80,6 +81,7 @@ class _Video:
         self._numbers: WeakKeyDictionary[Person, int] = WeakKeyDictionary()
         self._searched: tuple[int, float] | None = None  # the index and time of the last frame that was
         self._shown: Person | None = None
+        self._min_size = SMALLEST_FACE  # of the last search
 
     def add(self, frame: Frame) -> Iterator[tuple[Frame, dict[int, FittedFace]]]:
         now = _Held(next(self._indices), frame, frame.grey())
@@ -88,28 +90,30 @@ class _Video:
         are_all_there = self._crowd.advance(now.grey, now.index)
         now.sightings = [self._sighting(follow, now) for follow in self._crowd.follows]
         wait = min(max(now.grey.size // _PIXELS_A_WAIT, _SHORTEST_WAIT), delay // 2)
-        if (
-            self._searched is None
-            or not are_all_there
-            or now.index - self._searched[0] >= wait
-            or frame.time - self._searched[1] >= _LONGEST_WAIT_SECONDS
-        ):
-            self._search()
+        if self._searched is None or not are_all_there:
+            self._search(SMALLEST_FACE)
+        elif now.index - self._searched[0] >= wait or frame.time - self._searched[1] >= _LONGEST_WAIT_SECONDS:
+            skips = now.grey.size > _LARGE_FRAME and self._min_size == SMALLEST_FACE
+            self._search(2 * SMALLEST_FACE if skips else SMALLEST_FACE)
         while len(self._held) > delay:
             yield self._release()
 
     def finish(self) -> Iterator[tuple[Frame, dict[int, FittedFace]]]:
-        if self._held and self._searched and self._searched[0] < self._held[-1].index:
-            self._search()
+        if (
+            self._held
+            and self._searched
+            and (self._searched[0] < self._held[-1].index or self._min_size > SMALLEST_FACE)
+        ):
+            self._search(SMALLEST_FACE)
         while self._held:
             yield self._release()
 
-    def _search(self) -> None:
+    def _search(self, min_size: int) -> None:
         now, crowd = self._held[-1], self._crowd
-        self._searched = now.index, now.frame.time
+        self._searched, self._min_size = (now.index, now.frame.time), min_size
         if crowd.keep_to_focus() and not crowd.needs_bystanders:
             return
-        for follow in crowd.search(now.grey, now.index):
+        for follow in crowd.search(now.grey, now.index, min_size):
             now.sightings.append(self._sighting(follow, now))
             self._follow_back(crowd.twin(follow))
         if self._largest and crowd.focus is None and now.sightings:

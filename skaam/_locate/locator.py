@@ -101,10 +101,11 @@ class Locator:
         found = follower.search(pyramid, points)
         return Fit(pyramid, points, found, partial(self.confidence, pyramid, found))
 
-    def candidates(self, image: Grey, min_size: float) -> list[Pose]:
-        """Give the rough poses of what may be objects, down to `min_size` pixels, without searching any."""
+    def new_fits(self, image: Grey, min_size: float, is_known: Callable[[Pose], bool]) -> list[Fit]:
+        """Search the candidates down to `min_size` pixels, except those whose rough pose `is_known`."""
         finder, relative = self._detection
-        return [place(relative, candidate) for candidate in finder.everything(image, min_size)]
+        candidates = finder.everything(image, min_size)
+        return [self._fit_at(image, each) for each in candidates if not is_known(place(relative, each))]
 
     def main_fit(self, image: Grey) -> Fit | None:
         """Find the largest object that has a good fit, or else the best doubtful fit that is not hopeless."""

@@ -182,3 +182,9 @@ def test_other_points_leave_the_classes_to_the_models_own_fitter(trained, drawn)
     assert np.mean([int(row["label"]) for row in rows] == model.predict(drawn[1])) > 0.8
     with pytest.raises(ValueError, match="finds 68 points, not 76"):
         analyze([], trained("CascadeFitter"), points=76)
+
+
+def test_68_points_come_with_the_smile(photo, portrait):
+    (usual,), (row, frame) = analyze(photo), analyze([photo, write_clip("clip.mp4", [portrait])], points=68)
+    assert_allclose(points_of(row), load_pretrained("landmarks68").predict([photo])[0], atol=1)
+    assert [row["p_smiling"], frame["p_smiling"]] == pytest.approx([usual["p_smiling"]] * 2, abs=0.1)

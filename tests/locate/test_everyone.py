@@ -130,5 +130,6 @@ def test_other_objects_are_told_apart_by_motion_alone():
     locator = replace(locator_of(ready()), detector=boxes)
     locator = replace(locator, placement=locator.placement | {"source": "callable"}, scheme=Scheme())
     images = [scene((ANN, 10), (ANN, 270))] * 2 + [scene((ANN, 270))] * 2 + [scene((BOB, 130), (ANN, 270))] * 2
+    images[0] = Face(images[0], box=boxes(images[0])[0])
     lefts = [face.landmarks[:, 0].mean() - SIDE / 2 for face in track(locator, images, "raise")]
     np.testing.assert_allclose(lefts, [10, 10, np.nan, np.nan, 130, 130], atol=12)
