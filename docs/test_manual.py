@@ -1,6 +1,5 @@
 """Run the Python snippets of every page, and the examples. `pytest docs` does it."""
 
-import os
 import re
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from helpers import ROOT, run_python
 from PIL import Image
 from skimage.data import astronaut
 
+import skaam
 from skaam import Face
 from skaam.datasets import make_faces
 from skaam.io import write_landmarks
@@ -53,8 +53,12 @@ def test_a_pages_snippets_run(page, users_folder):
     assert result.returncode == 0, result.stderr
 
 
-@pytest.mark.skipif(not Path(os.environ.get("SKAAM_DATA", ""), "imm").is_dir(), reason="SKAAM_DATA holds no imm")
-@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda example: example.name)
-def test_an_example_runs(example, tmp_path):
-    result = run_python(example, Path(os.environ["SKAAM_DATA"], "imm").resolve(), cwd=tmp_path, check=False)
+@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/[!_]*.py")), ids=lambda example: example.name)
+def test_an_example_runs_on_drawn_faces(example, tmp_path):
+    result = run_python(example, cwd=tmp_path, check=False)
     assert result.returncode == 0, result.stderr
+
+
+def test_the_reference_lists_every_public_name():
+    listed = re.findall(r"^\.\. auto(?:class|function):: (\w+)$", (ROOT / "docs/api.rst").read_text("utf-8"), re.M)
+    assert sorted(listed) == sorted(skaam.__all__)

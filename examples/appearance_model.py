@@ -1,21 +1,18 @@
-"""Build appearance models of IMM, draw their modes, and follow an AAM's search in a person it has not seen.
+"""Build appearance models, draw their modes, and follow an AAM's search in a person it has not seen.
 
-Usage: python examples/appearance_model.py [IMM_FOLDER]
+Usage: python examples/appearance_model.py [FOLDER]
+It writes mesh.png, appearance_modes.png and aam_search.png.
 """
-
-import os
-import sys
 
 import matplotlib.pyplot as plt
 import numpy as np
+from _faces import load_faces
 
 from skaam import AAMFitter, AppearancePCA, GivenLandmarks, plot
-from skaam.datasets import load_imm
 from skaam.metrics import landmark_error
 
-imm = load_imm(sys.argv[1] if len(sys.argv) > 1 else f"{os.environ['SKAAM_DATA']}/imm")
-unseen = np.isin(imm.groups, np.unique(imm.groups)[-5:])
-train, test = ([imm.data[row] for row in np.flatnonzero(rows)] for rows in (~unseen, unseen))
+faces = load_faces()
+train, test = faces.data[:-10], faces.data[-10:]  # the last five people stay unseen
 
 annotated = GivenLandmarks().transform(train)
 model = AppearancePCA(resolution=128, n_jobs=-1).fit(annotated)
@@ -30,7 +27,7 @@ plot.mesh(model, ax=axes[1]).set_title("on the mean shape")
 plot.mean_face(model, ax=axes[2]).set_title("the mean face")
 figure.savefig("mesh.png")
 
-figure, axes = plt.subplots(1, 2, figsize=(12, 6), layout="constrained")
+figure, axes = plt.subplots(1, 2, figsize=(11, 5.5), layout="constrained")
 plot.texture_modes(model, ax=axes[0]).set_title("texture", pad=20)
 plot.appearance_modes(model, ax=axes[1]).set_title("shape and texture", pad=20)
 figure.savefig("appearance_modes.png")
@@ -40,13 +37,13 @@ for name, shapes in [("at the start", fitter.predict_start(test)), ("after the s
     print(f"Mean error {name}: {landmark_error(test, shapes).mean():.2%}")
 
 face = test[1]
-figure, axes = plt.subplot_mosaic("ss;cr", figsize=(13, 6), layout="constrained")
+figure, axes = plt.subplot_mosaic("ss;cr", figsize=(11, 5.2), height_ratios=(2, 3), layout="constrained")
 plot.search(fitter, face, ax=axes["s"])
 plot.reconstruction(fitter, face, ax=axes["r"])
 fit = fitter.explain([face])[0]
 for level in np.unique(fit.levels):
     (steps,) = np.nonzero(fit.levels == level)
     axes["c"].plot(steps - level, fit.costs[steps] / fit.costs[steps[0]], "o-", label=f"level {level}")
-axes["c"].set(xlabel="iteration", ylabel="cost, relative to the level's first")
+axes["c"].set(xlabel="iteration", ylabel="cost / the level's first cost")
 axes["c"].legend()
 figure.savefig("aam_search.png")
