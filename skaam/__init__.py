@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._fitters.registry import FITTERS as _FITTERS
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names are imported on first use, so that `skaam --help` need not wait for scikit-learn and numba.
 _HOMES = {
