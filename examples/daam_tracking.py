@@ -13,7 +13,8 @@ from skaam import DAAMFitter, plot
 faces = load_faces()
 fitter = DAAMFitter(n_jobs=-1).fit(faces.data[:-2])  # the last person stays unseen
 face = faces.data[-1]
-plot.response_maps(fitter, face.image, [3, 8, 13, 19, 24, 30, 33, 36, 45, 48, 54, 57]).figure.savefig("response_maps.png")
+shown = [3, 8, 13, 19, 24, 30, 33, 36, 45, 48, 54, 57]
+plot.response_maps(fitter, face.image, shown).figure.savefig("response_maps.png")
 
 photo = (Image.fromarray(face.image) if isinstance(face.image, np.ndarray) else Image.open(face.image)).convert("RGB")
 covered = photo.copy()

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 PICTURES = {  # by example; photos become JPEG files, and line drawings stay PNG
     "ready_models": ["ready_models.jpg"],
     "shape_model": ["shape_modes.png", "deformation_grid.png"],
-    "appearance_model": [ "appearance_modes.jpg", "aam_search.jpg"],
+    "appearance_model": ["appearance_modes.jpg", "aam_search.jpg"],
     "daam_tracking": ["response_maps.jpg", "landmark_weights.jpg"],
     "time_line": ["time_line.jpg"],
     "expressions": ["reliance.png"],
