@@ -51,7 +51,7 @@ class NetworkClassifier(ClassifierMixin, Estimator):
         The units of each block, a multiple of 16. A table of fewer than 8 blocks gets more.
     n_joint_units : int, default=256
         The units of the joint layer.
-    n_epochs : float, default=10
+    n_epochs : float, default=8
         Passes over every view of every row. A small table gets more.
     n_networks : int, default=2
         How many networks are averaged, from 1 to 5.
@@ -108,7 +108,7 @@ class NetworkClassifier(ClassifierMixin, Estimator):
         *,
         n_units: int = 32,
         n_joint_units: int = 256,
-        n_epochs: float = 10,
+        n_epochs: float = 8,
         n_networks: int = 2,
         n_views: int = 1,
         class_weight: str | dict[Any, float] | None = None,
