@@ -1,4 +1,4 @@
-"""Switch each step of the DAAM on and off, and print the tables of docs/daam.md.
+"""Switch each step of the DAAM on and off, and print the tables of docs/benchmarks.md.
 
 python -m benchmarks.daam_ablation [DATA]
 """
