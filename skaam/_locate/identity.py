@@ -22,8 +22,8 @@ class IdentitySettings:
     n_points: int = 32
     """The points that a view describes."""
     limit: float = 0.07
-    """Views further apart are two people's. In the London set and IMM, two people are 0.08 or more apart, one person's
-    neutral and smiling photos about 0.04, and two frames in a row 0.01 to 0.03."""
+    """Views further apart are two people's. In the London set, two people are typically 0.17 apart and hardly ever
+    under 0.07, and one person's neutral and smiling photos 0.025. Two filmed frames in a row are up to 0.03 apart."""
     noise_margin: float = 0.05
     """Noise moves all views apart. The limit is this plus `noise_gain` times the step from frame to frame."""
     noise_gain: float = 1.3
