@@ -69,8 +69,9 @@ class RecordStep(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # ty
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        state = vars(self)
-        state.update({name: Scheme(**state[name]) for name in _SCHEMES if isinstance(state.get(name), dict)})
+        for name in _SCHEMES:
+            if isinstance(fields := getattr(self, name, None), dict):
+                setattr(self, name, Scheme(**fields))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -93,7 +93,9 @@ def learn_uncertainty(
     reference, known = seen.reference, unseen.known
     size = float(min(settings.sizes[len(reference) > settings.few_points], resolution))
     weights, biases = _learn_regressions(seen, size, settings)
-    cues = np.array([_cues(*view, size, weights, biases) for view in _views(unseen, found)])
+    cues = np.array(
+        [_cues(unseen.pyramids[view], reference, points, size, weights, biases) for view, points in enumerate(found)]
+    )
     errors = np.linalg.norm(found - unseen.shapes, axis=2) / np.abs(unseen.scales(found))[:, None]
 
     counts, cue_weights = known.sum(axis=0), np.array(settings.cue_weights)
@@ -117,19 +119,18 @@ def learn_uncertainty(
     )
 
 
-def _views(training: TrainingSet, shapes: Floats) -> list[tuple[Pyramid, Floats, Floats]]:
-    return [(pyramid, training.reference, points) for pyramid, points in zip(training.pyramids, shapes, strict=True)]
-
-
 def _learn_regressions(training: TrainingSet, size: float, settings: UncertaintySettings) -> tuple[Singles, Singles]:
     """For each point, regress the way back to it, and that way's length, on descriptors at displaced places."""
     views = np.r_[training.draw_views(settings.n_views), np.unique(training.known.argmax(axis=0))]
-    n_points, all_views = len(training.reference), _views(training, training.shapes)
+    n_points = len(training.reference)
     offsets = training.rng.normal(0, settings.displacement, (len(views), settings.offsets_per_view, n_points, 2))
     offsets[:, 0] = 0
 
     def describe(row: int) -> np.ndarray:
-        return compact(_describe(*all_views[views[row]], size, offsets[row]))
+        view = views[row]
+        return compact(
+            _describe(training.pyramids[view], training.reference, training.shapes[view], size, offsets[row])
+        )
 
     descriptors = np.array(training.map(describe, range(len(views)), "Learning the uncertainty"))
 

@@ -23,7 +23,7 @@ class CascadeSettings:
 
     plans: tuple[Plan, ...] = (Plan(48, (5, 3.5), 24), Plan(104, (5.5, 3.5), 44), Plan(160, (4,), 44, with_jaw=False))
     """The levels that every cascade has, from coarse to fine."""
-    finer_plans: tuple[Plan, ...] = (Plan(256, (4.5, 3), 44, with_jaw=False), Plan(400, (4,), 44, with_jaw=False))
+    finer_plans: tuple[Plan, ...] = (Plan(256, (4.5, 3), 96, with_jaw=False), Plan(400, (4,), 96, with_jaw=False))
     """Further levels. Each is kept if it lowers the rehearsal's error by `least_gain`, as those before it did."""
     least_gain: float = 0.005
     """As a share of the error."""
@@ -45,6 +45,10 @@ class CascadeSettings:
     """The share of points that each training step hides, so that the others learn to make up for them."""
     samples_per_view: int = 16
     """Perturbed starts for each training view, within `sample_limits`."""
+    sparse_samples_per_view: int = 32
+    """The same for shapes of up to `few_points` points, whose samples each teach less and cost less."""
+    few_points: int = 24
+    """Up to this many points, a shape is sparse."""
     sample_limits: tuple[int, int] = (1500, 24000)
     """The fewest and the most samples, before `effort` scales their number."""
     stretch: tuple[float, float] = (0.05, 0.02)

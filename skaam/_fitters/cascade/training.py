@@ -24,7 +24,9 @@ def learn_levels(
     training: TrainingSet, plans: Sequence[Plan], settings: CascadeSettings, effort: float
 ) -> Iterator[Frame]:
     """Learn the levels from coarse to fine. The caller can stop after any."""
-    count = training.sample_count(settings.samples_per_view, settings.sample_limits) * effort
+    is_sparse = len(training.reference) <= settings.few_points
+    per_view = settings.sparse_samples_per_view if is_sparse else settings.samples_per_view
+    count = training.sample_count(per_view, settings.sample_limits) * effort
     samples = _Samples(training, settings, max(int(count), _FEWEST_SAMPLES))
     floors, start_error = chain(settings.error_floors, repeat(settings.error_floors[-1])), samples.mean_error()
     for plan in plans:
@@ -98,7 +100,7 @@ class _Samples:
         centres, radii = rng.choice(self.training.reference, count), rng.uniform(*self.settings.occluder_radii, count)
         shares = self.settings.occluded_share, self.settings.small_set_occluded_share
         radii *= rng.random(count) < np.interp(self.smallness, (0, 1), shares)
-        hidden = cdist(centres, places) < radii[:, None]
+        hidden = cdist(centres, places) < np.reshape(radii, (-1, 1))
         descriptors[hidden] = descriptors[tuple(rng.integers((count, n_points), size=(hidden.sum(), 2)).T)]
 
     def renew_errors(self, least: float) -> None:
