@@ -1,4 +1,4 @@
-"""Measure `track` against fitting each frame alone, and print the tables of docs/video.md.
+"""Measure `track` against fitting each frame alone, and print the tables of docs/benchmarks.md.
 
 python -m benchmarks.tracking [DATA]           clips made from IMM's test people
 python -m benchmarks.tracking --clip FOLDER    a real clip: frames with their .pts files, such as Talking Face
