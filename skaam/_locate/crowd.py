@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from .._core.geometry.procrustes import Pose
 from .._core.geometry.schemes import KNOWN_SCHEMES, spread_points
-from .._core.jit import Floats, Grey, Singles
+from .._core.jit import Grey, Singles
 from .following import Track, neighbourhoods
 from .identity import SETTINGS, Person, returning_person, view_distance, view_of
 from .locator import Locator
@@ -15,7 +13,6 @@ from .selection import Fit, distinct_fits
 SMALLEST_FACE = 40  # pixels
 
 _SAME_PLACE = 0.4  # object sizes between two poses, in place and in size together
-_MOST_OUTSIDE = 0.25  # of a face's points; with more beyond the frame's edge, its view says little about who it is
 _RECENT_FRAMES = 60  # for this long, a lost person is also looked for where they were
 
 
@@ -29,8 +26,6 @@ class Follow:
     trusted_view: Singles  # in the latest frame with a confident fit
     distance: float = 0.0  # from `view` to the person's views
     steps: tuple[float, ...] = ()  # the latest distances between its frames in a row
-    is_at_edge: bool = False  # in the latest frame
-    is_entering: bool = True  # it has been at the edge in all its frames
 
     @property
     def person(self) -> Person:
@@ -45,11 +40,6 @@ def overlap(one: Pose, other: Pose, reach: float = _SAME_PLACE) -> bool:
     """Say whether two poses are within `reach` object sizes. By default, they are then of one object."""
     sizes = abs(one[0]), abs(other[0])
     return abs(one[1] - other[1]) + abs(sizes[0] - sizes[1]) / 2 < reach * max(sizes)
-
-
-def _is_at_edge(points: Floats, image: Grey) -> bool:
-    height, width = image.shape
-    return np.count_nonzero((points < 0) | (points > (width, height))) > _MOST_OUTSIDE * len(points)
 
 
 class Crowd:
@@ -86,7 +76,6 @@ class Crowd:
 
     def step(self, follow: Follow, image: Grey) -> bool:
         """Move one track on to a neighbouring frame, and say whether a face is still there."""
-        before = follow.track.points
         if not follow.track.advance(image):
             return False
         if self._by_looks:
@@ -96,10 +85,6 @@ class Crowd:
             is_vouched = last is follow.trusted_view or not follow.track.is_confident
             latest = step if is_vouched else view_distance(follow.trusted_view[None], follow.view)
             follow.distance = min(follow.person.distance(follow.view), latest)
-            follow.is_entering = follow.is_entering and _is_at_edge(before, image)
-            follow.is_at_edge = _is_at_edge(follow.track.points, image)
-            if follow.is_entering and follow.track.is_confident:
-                follow.distance = 0.0
             follow.steps = (*follow.steps[1 - SETTINGS.n_steps :], step)
             follow.person.judge_noise(follow.steps)
         return True
@@ -109,7 +94,7 @@ class Crowd:
         if follow.track.is_confident:
             follow.trusted_view = follow.view
             follow.person.seen(frame, follow.track.pose)
-            if self._by_looks and not follow.is_at_edge:
+            if self._by_looks:
                 follow.person.remember(follow.view)
 
     def search(self, image: Grey, frame: int, min_size: float = SMALLEST_FACE) -> list[Follow]:

@@ -133,8 +133,3 @@ def test_other_objects_are_told_apart_by_motion_alone():
     images[0] = Face(images[0], box=boxes(images[0])[0])
     lefts = [face.landmarks[:, 0].mean() - SIDE / 2 for face in track(locator, images, "raise")]
     np.testing.assert_allclose(lefts, [10, 10, np.nan, np.nan, 130, 130], atol=12)
-
-
-def test_track_keeps_a_person_who_hurries_in_from_the_edge():
-    faces = list(ready().track(scene((ANN, left)) for left in (-58, -40, -22, -4, 14, 32)))
-    assert faces[-1].confidence > 0.5
