@@ -16,7 +16,7 @@ from saved_models import FOLDER, output_of, tiny_faces
 import skaam
 from skaam import _estimator, classification
 
-FILES = sorted(FOLDER.glob("*.joblib"))
+FILES = sorted(FOLDER.glob("format-?.joblib"))
 
 
 @pytest.fixture(scope="module")

@@ -79,11 +79,16 @@ def uncertainty_of(
     model: Uncertainty, reference: Floats, pyramid: Pyramid, points: Floats, confidence: float
 ) -> Floats:
     """Give each point's expected error, in the image's pixels."""
-    # A rehearsal has too few failed fits to learn from, so the confidence speaks for those.
-    floor = model["failed"] * (1 - confidence / CONFIDENT)
     cues = _cues(pyramid, reference, points, model["size"], model["weights"], model["biases"])
     factors = _factors(cues, model["cue_means"], model["cue_limits"], model["cue_weights"])
-    return np.maximum(factors * model["typical"], floor) * abs(find_pose(reference, points)[0])
+    size = abs(find_pose(reference, points)[0])
+    errors = factors * model["typical"] * size
+    if confidence >= CONFIDENT:
+        return errors
+    # A rehearsal has too few failed fits to learn from, so the confidence speaks for those. Their shape may have
+    # collapsed, so its size counts as no less than the rehearsal's least.
+    size = max(size, np.exp(model["cue_means"][0, -1] + model["cue_limits"][0, -1]))
+    return np.maximum(errors, model["failed"] * size * (1 - confidence / CONFIDENT))
 
 
 def learn_uncertainty(

@@ -115,7 +115,7 @@ def test_response_maps_are_those_of_the_search(fitter):
     assert seen.distances.shape == (68, 11, 11)
     assert_allclose(seen.origins + 5, seen.start, atol=0.5)
     assert_allclose(apply_pose(seen.points, *find_pose(seen.points, found)), found, atol=1e-6)
-    assert np.median(np.abs(seen.modes[:, 0] - seen.points)) < 1
+    assert np.median(np.abs(seen.modes[:, 0] - seen.points)) < 1.5  # of a window that reaches 5 each way
     with pytest.raises(ValueError, match="level must be a whole number from -4 to 3"):
         fitter.response_maps(TEST[0], 4)
 

@@ -123,7 +123,7 @@ class AAMFitter(Fitter):
             learn_level(training, self.shape_model_, plan, gradients, self.f_v, settings)
             for plan in (settings.gradient_plans if gradients else settings.intensity_plans)
         ]
-        self.grey_model_ = learn_grey_model(training, self.f_v, settings)
+        self.grey_model_ = learn_grey_model(training, gradients, self.f_v, settings)
 
     def _traced_search(self, pyramid: Pyramid, start: Floats) -> tuple[Floats, list[Descent]]:
         """Try the coarsest level from each start, and refine the cheapest result."""

@@ -70,6 +70,6 @@ class AAMSettings:
     grey_modes: int = 80
     """The most modes that it keeps."""
     faces_per_grey_mode: int = 4
-    """It also keeps at most one mode for this many faces, so that a saved model cannot redraw any one of them."""
+    """With gradient features it keeps at most one mode for this many faces, so that it cannot redraw any one."""
     grey_views: int = 600
     """The most training views that it learns from."""

@@ -146,12 +146,14 @@ def _learn_mean_texture(training: TrainingSet, template: Template, views: Ints) 
     return levels
 
 
-def learn_grey_model(training: TrainingSet, f_v: float, settings: AAMSettings) -> GreyModel:
+def learn_grey_model(training: TrainingSet, gradients: bool, f_v: float, settings: AAMSettings) -> GreyModel:
     """Learn the principal modes of the training faces' grey levels."""
     template = make_template(training.reference, settings.grey_size, settings.grey_sites, gradients=False)
     views = training.draw_views(max(training.sample_count(1, (2, settings.grey_views)), 2))
     levels = _learn_mean_texture(training, template, views)
     textures = np.array([remove_lighting(row, template["mean_texture"]) for row in levels])
     _forget_unknown(textures, site_regions(template), training.known[views][:, template["sites"]])
-    n_modes = min(settings.grey_modes, max(len(training.faces) // settings.faces_per_grey_mode, 1))
+    n_modes = settings.grey_modes
+    if gradients:  # the levels of a grey-level search hold every mode anyway
+        n_modes = min(n_modes, max(len(training.faces) // settings.faces_per_grey_mode, 1))
     return GreyModel(template=template, textures=fit_subspace(textures, f_v, n_modes))
