@@ -14,6 +14,7 @@ _HOMES = {
     "ExpressionPipeline": "_pipeline",
     "Face": "_faces",
     "FaceViews": "_features.views",
+    "FacialActions": "_features.actions",
     "FittedFace": "_faces",
     "Fitter": "_fitters.base",
     "FrozenFitter": "_fitters.frozen",
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from ._evaluation.evaluation import evaluate as evaluate
     from ._faces import Face as Face
     from ._faces import FittedFace as FittedFace
+    from ._features.actions import FacialActions as FacialActions
     from ._features.appearance import AppearancePCA as AppearancePCA
     from ._features.descriptor import TextureDescriptor as TextureDescriptor
     from ._features.neutral import NeutralDifference as NeutralDifference

@@ -8,6 +8,7 @@ from helpers import FITTERS, ROOT
 from sklearn.pipeline import make_pipeline
 
 import skaam
+from skaam._core.learning.network_training import fit_network
 from skaam._estimator import FORMAT_VERSION
 from skaam.datasets import make_faces
 
@@ -31,6 +32,15 @@ def output_of(model, faces):
     return found
 
 
+def tiny_actions(faces):
+    views, rng = skaam.FaceViews(n_fine=1, n_coarse=1), np.random.default_rng(0)
+    descriptors = views.fit_transform(faces).reshape(2 * len(faces), -1, 128)
+    network, _ = fit_network(
+        descriptors, rng.random((len(descriptors), 9, 2)), n_units=16, n_epochs=1, dropout=0, rng=rng
+    )
+    return skaam.FacialActions(views, network)
+
+
 def main():
     faces, given = tiny_faces(), skaam.GivenLandmarks
     train, test = faces[:14], faces[-2:]
@@ -40,6 +50,10 @@ def main():
         make_pipeline(given(), skaam.NeutralDifference(skaam.TextureNormalizer(16))),
         make_pipeline(given(), skaam.AppearancePCA(resolution=16)),
         skaam.make_expression_pipeline(skaam.FrozenFitter(given())),
+        skaam.make_expression_pipeline(given(), classifier="network").set_params(
+            features__n_fine=2, features__n_coarse=1, classifier__n_units=16, classifier__n_joint_units=8
+        ),
+        make_pipeline(given(), tiny_actions(given().transform(train))),
     ]
     saved = [(model.fit(train, np.arange(14) % 7), output_of(model, test)) for model in models]
     FOLDER.mkdir(exist_ok=True)

@@ -107,6 +107,8 @@ class Reader:
         own, rest = _locator_in(model), model[1:]
         if self.cropped and isinstance(rest, ExpressionPipeline):
             rest.min_confidence = 0.0
+        elif self.cropped and "actions" in rest.named_steps:
+            rest.set_params(actions__min_confidence=0.0)
         return _Steps(rest, None if np.array_equal(own.mean_shape, self.locator.mean_shape) else own)
 
     def find(self, face: Face) -> list[FittedFace]:

@@ -22,11 +22,12 @@ def load_pretrained(name: str, **params: Any) -> Any:
 
     Parameters
     ----------
-    name : {"landmarks68", "landmarks", "smile"}
+    name : {"landmarks68", "landmarks", "smile", "actions"}
         "landmarks68" is a fitter for faces with the usual 68 points, and "landmarks" one with MUCT's 76. They are
         frozen: `fit` and `clone` leave them as they are, so they work inside cross-validation. "smile" is an
         expression pipeline with the classes "neutral" and "smiling". It reads the look of a face, not a feeling.
-        Each has a model card beside its file.
+        "actions" is a pipeline whose `transform` gives head pose, facial actions, blinks and gaze, with NaN for a
+        face that is not found. Each has a model card beside its file.
     **params : dict
         Parameters of the fitter, such as `n_jobs`, `on_failure` and `detector`.
 
@@ -49,9 +50,11 @@ def load_pretrained(name: str, **params: Any) -> Any:
     >>> load_pretrained("smile").predict([astronaut()]).tolist()
     ['smiling']
     """
-    check_choice("name", name, *READY_FITTERS.values(), "smile")
+    check_choice("name", name, *READY_FITTERS.values(), "smile", "actions")
     if name in READY_FITTERS.values():
         return FrozenFitter(load_arrays(FOLDER / f"{name}.npz").set_params(**params))
+    if name == "actions":
+        return _load_actions(load_pretrained("landmarks", **{"on_failure": "nan"} | params))
     fitter = load_pretrained("landmarks", **params)
     steps = load_arrays(FOLDER / "smile.npz")
     features = FeatureUnion([(block, Pipeline(parts)) for block, parts in steps["features"]])
@@ -63,3 +66,10 @@ def save_smile(pipeline: Pipeline, path: PathLike) -> None:
     """Store the steps after the fitter, so that the wheel holds the landmark model once."""
     blocks = [(block, steps.steps) for block, steps in pipeline["features"].transformer_list]
     save_arrays({"features": blocks, "classifier": pipeline["classifier"]}, path)
+
+
+def _load_actions(fitter: FrozenFitter) -> Pipeline:
+    actions = load_arrays(FOLDER / "actions.npz").set_params(views__n_jobs=fitter.n_jobs)
+    if fitter.detector == "cropped":
+        actions.set_params(min_confidence=0.0)
+    return Pipeline([("fitter", fitter), ("actions", actions)])
