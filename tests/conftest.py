@@ -1,5 +1,4 @@
 import os
-from functools import cache
 from pathlib import Path
 
 import matplotlib
@@ -44,18 +43,17 @@ def data():
 @pytest.fixture(scope="session")
 def drawn():
     """Synthetic faces: six people to train on, and another to test on."""
-    from skaam.datasets import make_faces
+    from helpers import drawn_faces
 
-    faces = make_faces(7).data
-    return faces[:-7], faces[-7:]
+    return drawn_faces()[:-7], drawn_faces()[-7:]
 
 
 @pytest.fixture(scope="session")
-def trained(drawn):
+def trained():
     """Give a fitter by name, trained once on the drawn faces. Tests must not change it."""
-    import skaam
+    import helpers
 
-    return cache(lambda name: getattr(skaam, name)().fit(drawn[0]))
+    return helpers.trained
 
 
 @pytest.fixture(scope="session")

@@ -4,15 +4,48 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pytest
 from skimage.transform import SimilarityTransform
 
+import skaam
 from skaam._fitters import registry
+from skaam.datasets import make_faces
 
 ROOT = Path(__file__).parents[1]
 FITTERS = [entry.class_name for entry in registry.FITTERS.values()]
+
+
+@cache
+def drawn_faces():
+    """Seven synthetic people, in seven expressions each."""
+    return make_faces(7).data
+
+
+@cache
+def trained(name):
+    """Give a fitter by name, trained once on all drawn faces but the last person's. Tests must not change it."""
+    return getattr(skaam, name)().fit(drawn_faces()[:-7])
+
+
+def write_video(path, frames, rotation=0, hflip=False):
+    """PNG frames are lossless."""
+    import av
+
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("png", rate=25)
+        stream.height, stream.width, stream.pix_fmt = *frames[0].shape[:2], "rgb24"
+        if rotation or hflip:
+            if not hasattr(stream, "set_display_rotation"):
+                pytest.skip("this PyAV can read a rotation, but not write one")
+            stream.set_display_rotation(rotation, hflip=hflip)
+        for frame in frames:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
+        container.mux(stream.encode())
+    return path
 
 
 def run_python(*arguments, cwd=None, check=True, **environment):

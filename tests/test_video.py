@@ -5,6 +5,7 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
+from helpers import write_video
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
@@ -15,21 +16,6 @@ FRAMES = np.random.default_rng(0).integers(0, 256, (5, 32, 48, 3), dtype=np.uint
 
 def read_frames(path):
     return (frame.rgb() for frame in read_video(path))
-
-
-def write_video(path, frames, rotation=0, hflip=False):
-    """PNG frames are lossless."""
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream("png", rate=25)
-        stream.height, stream.width, stream.pix_fmt = *frames[0].shape[:2], "rgb24"
-        if rotation or hflip:
-            if not hasattr(stream, "set_display_rotation"):
-                pytest.skip("this PyAV can read a rotation, but not write one")
-            stream.set_display_rotation(rotation, hflip=hflip)
-        for frame in frames:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
-        container.mux(stream.encode())
-    return path
 
 
 @pytest.mark.parametrize("turns", [0, 1, 2, -1])

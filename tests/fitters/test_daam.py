@@ -4,12 +4,11 @@ from dataclasses import replace
 import joblib
 import numpy as np
 import pytest
-from helpers import with_few_points
+from helpers import drawn_faces, trained, with_few_points
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV, GroupShuffleSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
-from test_tracking import FACES, trained
 
 from benchmarks.cases import load_case
 from skaam import DAAMFitter, Face, ProcrustesAligner, ShapePCA, TextureNormalizer, plot
@@ -17,6 +16,7 @@ from skaam._core.geometry.procrustes import apply_pose, find_pose
 from skaam._fitters.daam import search
 from skaam.metrics import landmark_error
 
+FACES = drawn_faces()
 TEST = FACES[-7:]
 FEW = with_few_points(FACES)
 

@@ -2,31 +2,22 @@ import copy
 import itertools
 import pickle
 import tracemalloc
-from functools import cache
 
 import numpy as np
 import pytest
-from helpers import FITTERS
+from helpers import FITTERS, drawn_faces, trained, write_video
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from scipy import ndimage
-from test_video import write_video
 
-import skaam
 from skaam import Face, plot
 from skaam._core.image.flow import common_move, point_flow
 from skaam._core.image.sampling import build_pyramid
 from skaam.datasets import make_faces
 from skaam.metrics import landmark_error
 
-FACES = make_faces(6).data
-FACE = FACES[-1]
+FACE = drawn_faces()[-1]
 BLANK = np.full((160, 240), 90, np.uint8)
-
-
-@cache
-def trained(name):
-    return getattr(skaam, name)().fit(FACES[:-7])
 
 
 def clip(moves, noise=4.0):
