@@ -9,10 +9,15 @@ import pytest
 from helpers import with_few_points
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from skimage import data
 
 import skaam
 from skaam import Face, FittedFace
-from skaam._core.image.sampling import sample_frame
+from skaam._core.image.colour import luma
+from skaam._core.image.sampling import build_pyramid, sample_frame
+from skaam._core.learning.convolution import convolve
+from skaam._core.search.windows import distinct, judge
+from skaam._locate.detection import detect, face_stages
 
 fitters, faces = joblib.load(sys.argv[1])
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
@@ -38,6 +43,7 @@ def any_box_gives_finite_points(image, x, y, width, height):
     for fitter in fitters:
         found = fitter.transform([Face(image, box=(x, y, x + width, y + height))])[0]
         assert np.isfinite(found.landmarks).all() and 0 <= found.confidence <= 1
+        assert found.uncertainty.shape == (68,) and (found.uncertainty >= 0).all()
 
 
 @settings(seeded, max_examples=15)
@@ -45,6 +51,37 @@ def any_box_gives_finite_points(image, x, y, width, height):
 def any_image_can_be_swept_and_tracked(image):
     for fitter in fitters:
         assert len(list(fitter.track([faces[0], image]))) == 2
+
+
+@seeded
+@given(images(), st.one_of(st.floats(4, 300), st.floats(300, 1e8)), st.integers(0, 3))
+def any_image_can_be_scanned_at_any_size_and_turn(image, size, quarters):
+    credulous = [stage | {"threshold": -np.inf} for stage in face_stages()]  # so that every network gets windows
+    found = detect(credulous, image[:60], [size], quarters)
+    assert found and np.isfinite([each.box for each in found]).all()
+
+
+@seeded
+@given(images(), st.lists(st.tuples(sizes, st.floats(-4, 4), places, places), min_size=1, max_size=7))
+def any_windows_can_be_judged(image, poses):
+    windows = np.array([(size * np.exp(1j * angle), complex(x, y)) for size, angle, x, y in poses])
+    for stage in face_stages():
+        moved, scores = judge(stage, build_pyramid(image, 0j, np.inf, 1.0), windows)
+        assert np.isfinite(moved).all() and np.isfinite(scores).all()
+        assert distinct(moved, np.arange(len(moved)), 0.5, True)[0] == 0
+
+
+def faces_are_found_in_strips_corners_and_turned_photos():
+    ready, photo = skaam.load_pretrained("landmarks"), data.astronaut()[:260, 100:360]
+    for turns in range(4):
+        assert len(ready.transform_all(np.rot90(photo, turns))) == 1
+    for part in (photo[:2], photo[:, :2], photo[:130, :130], photo[110:, 120:], photo[::9, ::9]):
+        assert all(np.isfinite(face.landmarks).all() for face in ready.transform_all(part, min_size=1))
+
+
+def any_number_of_pixels_turns_grey():
+    for count in range(50):
+        assert luma(np.full(3 * count, 77, np.uint8)).tolist() == [77] * count
 
 
 steps = [
@@ -70,7 +107,13 @@ def training_survives_points_outside_flat_and_tiny_images():
 
 with pytest.raises(IndexError):  # the checks are really on
     sample_frame((np.zeros(4, np.uint8), np.array([[0, 2, 2]]), np.zeros((1, 1))), 1, 0j, 8, 8)
+with pytest.raises(IndexError):  # also for vectors: these filters are too few to fill one block
+    convolve(np.zeros((1, 2, 2, 1), np.float32), np.zeros((2, 2, 1, 8), np.float32), np.zeros(8, np.float32), 1, 0.0)
 any_box_gives_finite_points()
 any_image_can_be_swept_and_tracked()
+any_image_can_be_scanned_at_any_size_and_turn()
+any_windows_can_be_judged()
+faces_are_found_in_strips_corners_and_turned_photos()
+any_number_of_pixels_turns_grey()
 any_points_give_finite_features()
 training_survives_points_outside_flat_and_tiny_images()

@@ -12,6 +12,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numpy.typing import NDArray
 
 from .kernel_cache import KernelCache
+from .linking import emitting_only, export, symbol_of
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -50,35 +51,59 @@ _SCALARS = {bool: types.boolean, int: types.int64, float: types.float64, complex
 
 # Sums may be reordered, but NaN keeps its meaning: it marks missing points, and bounds checks rely on it.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+_NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_KERNELS: dict[str, "_Kernel"] = {}
 
 
 class _Kernel:
+    """A body, which other kernels call, and an entry from Python. Each is compiled when it is first needed."""
+
     def __init__(self, function: Callable[..., Any], nogil: bool) -> None:
         update_wrapper(self, function)
-        self._function, self._options = function, _OPTIONS | {"nogil": nogil}
-        self._dispatcher: Any = None
+        self._function, self._nogil = function, nogil
+        self._body: Any = None
+        self._entry: Any = None
+        _KERNELS[symbol_of(function)] = self
 
-    def _compiled(self) -> Any:
+    def _parameters(self) -> dict[str, types.Type]:
+        hints = get_type_hints(self._function, include_extras=True)
+        hints.pop("return", None)
+        return {name: _SCALARS.get(hint) or hint.__metadata__[0] for name, hint in hints.items()}
+
+    def _compile(self, function: Callable[..., Any], **options: bool) -> Any:
+        dispatcher = numba.njit(**_OPTIONS, **options)(function)
+        with suppress(RuntimeError):  # nowhere to write: a read-only install and no home folder
+            dispatcher._cache = KernelCache(self._function, options, lambda symbol: _KERNELS[symbol].body())
+        with emitting_only(function, is_entry=function is not self._function):
+            dispatcher.compile(tuple(self._parameters().values()))
+        dispatcher.disable_compile()
+        return dispatcher
+
+    def body(self) -> Any:
         with global_compiler_lock:
-            if self._dispatcher is None:
-                hints = get_type_hints(self._function, include_extras=True)
-                hints.pop("return", None)
-                signature = tuple(_SCALARS.get(hint) or hint.__metadata__[0] for hint in hints.values())
-                dispatcher = numba.njit(**self._options)(self._function)
-                with suppress(RuntimeError):  # nowhere to write: a read-only install and no home folder
-                    dispatcher._cache = KernelCache(self._function, bool(self._options["nogil"]))
-                dispatcher.compile(signature)
-                dispatcher.disable_compile()
-                self._dispatcher = dispatcher
-        return self._dispatcher
+            if self._body is None:
+                body = self._compile(self._function, **_NO_WRAPPERS)
+                export(*body.overloads.values(), symbol=symbol_of(self._function))
+                self._body = body
+        return self._body
+
+    def entry(self) -> Any:
+        with global_compiler_lock:
+            if self._entry is None:
+                name, arguments = f"{self._function.__name__}_entry", ", ".join(self._parameters())
+                names: dict[str, Any] = {"__name__": self._function.__module__, "_kernel": self}
+                exec(f"def {name}({arguments}): return _kernel({arguments})", names)  # numba is slow to pass *args
+                self.body()
+                self._entry = self._compile(names[name], nogil=self._nogil, no_cfunc_wrapper=True)
+        return self._entry
 
     @property
     def _numba_type_(self) -> types.Type:
         """Let other kernels call this one."""
-        return numba.typeof(self._compiled())
+        return numba.typeof(self.body())
 
     def __call__(self, *args: Any) -> Any:
-        return (self._dispatcher or self._compiled())(*args)
+        return (self._entry or self.entry())(*args)
 
     def __reduce__(self) -> str:
         return self._function.__name__
@@ -96,4 +121,4 @@ def brief_kernel(function: _F) -> _F:
 
 def inlined(function: _F) -> _F:
     """Mark a small function that only kernels call, with whatever types they have."""
-    return cast(_F, numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return cast(_F, numba.njit(forceinline=True, **_NO_WRAPPERS, **_OPTIONS)(function))

@@ -21,17 +21,22 @@ import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.serialize import dumps
 
+from .linking import called_symbols
+
 _CHECKSUM_BYTES = 32
-_PLUMBING = ("jit.py", "lanes.py")  # the compiler's options and the vector operators reach every kernel unnamed
+# The compiler's options and the vector operators reach every kernel unnamed.
+_PLUMBING = ("jit.py", "lanes.py", "linking.py")
 
 
 class KernelCache(FunctionCache):
     """Keep each kernel in one file. A damaged file counts as missing, and a failure to write is no error."""
 
-    def __init__(self, function: Callable[..., Any], nogil: bool) -> None:
+    def __init__(self, function: Callable[..., Any], options: dict[str, bool], link: Callable[[str], object]) -> None:
+        """`link` is given the symbol of each kernel that the cached one calls, and must load it."""
         super().__init__(function)
+        self._link = link
         versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
-        self._name_and_key = function.__name__, (fingerprint(function), nogil, versions, numba.config.BOUNDSCHECK)
+        self._name_and_key = function.__name__, (fingerprint(function), options, versions, numba.config.BOUNDSCHECK)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         name, key = self._name_and_key
@@ -45,12 +50,18 @@ class KernelCache(FunctionCache):
         except OSError:
             return None
         checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-        return self._impl.rebuild(context, pickle.loads(payload)) if sha256(payload).digest() == checksum else None
+        if sha256(payload).digest() != checksum:
+            return None
+        symbols, reduced = pickle.loads(payload)
+        for symbol in symbols:
+            self._link(symbol)
+        return self._impl.rebuild(context, reduced)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if not self._impl.check_cachable(compiled):
             return
-        path, payload = self._path(signature, compiled.codegen), dumps(self._impl.reduce(compiled))
+        path = self._path(signature, compiled.codegen)
+        payload = dumps((called_symbols(compiled), self._impl.reduce(compiled)))
         draft = path.with_suffix(f".{os.getpid()}.part")
         with suppress(OSError):
             try:

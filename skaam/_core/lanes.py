@@ -13,7 +13,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 8
 PIXEL_BLOCK = 16
@@ -59,10 +59,10 @@ def _larger(builder: Any, left: Any, right: Any) -> Any:
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     index = context.cast(builder, args[1], signature.args[1], types.intp)
-    return _pointer(context, builder, signature.args[0], args[0], index, WIDTH)
+    return block_pointer(context, builder, signature.args[0], args[0], index, WIDTH)
 
 
-def _pointer(context: Any, builder: Any, array_type: Any, value: Any, index: Any, count: int) -> Any:
+def block_pointer(context: Any, builder: Any, array_type: Any, value: Any, index: Any, count: int) -> Any:
     """Point to `count` elements from a flat index."""
     array = context.make_array(array_type)(context, builder, value)
     if context.enable_boundscheck:
@@ -86,7 +86,7 @@ def _load(_: Any, array: Any, index: Any) -> Any:
 def _load_halves(_: Any, array: Any, index: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         start = context.cast(builder, args[1], index, types.intp)
-        halves = builder.load(_pointer(context, builder, array, args[0], start, 2 * WIDTH), align=1)
+        halves = builder.load(block_pointer(context, builder, array, args[0], start, 2 * WIDTH), align=1)
         words = builder.bitcast(halves, ir.VectorType(ir.IntType(32), WIDTH))
         low, high = builder.shl(words, words.type([16] * WIDTH)), builder.and_(words, words.type([-(1 << 16)] * WIDTH))
         pair = [builder.bitcast(half, _VECTOR) for half in (low, high)]
@@ -186,8 +186,8 @@ def _interpolate(_: Any, image: Any, xs: Any, ys: Any) -> Any:
 @intrinsic
 def _copy_pixels(_: Any, source: Any, first: Any, out: Any, start: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pixels = builder.load(_pointer(context, builder, source, args[0], args[1], PIXEL_BLOCK), align=1)
-        builder.store(pixels, _pointer(context, builder, out, args[2], args[3], PIXEL_BLOCK), align=1)
+        pixels = builder.load(block_pointer(context, builder, source, args[0], args[1], PIXEL_BLOCK), align=1)
+        builder.store(pixels, block_pointer(context, builder, out, args[2], args[3], PIXEL_BLOCK), align=1)
 
     return types.void(source, types.intp, out, types.intp), build
 
@@ -198,35 +198,35 @@ def _halve_pixels(_: Any, source: Any, first: Any, stride: Any, out: Any, start:
         pairs = ir.VectorType(ir.IntType(16), PIXEL_BLOCK)
         sums, low_byte, eight, two = (pairs([value] * PIXEL_BLOCK) for value in (2, 255, 8, 2))
         for index in (args[1], builder.add(args[1], args[2])):
-            row = builder.load(_pointer(context, builder, source, args[0], index, 2 * PIXEL_BLOCK), align=1)
+            row = builder.load(block_pointer(context, builder, source, args[0], index, 2 * PIXEL_BLOCK), align=1)
             row = builder.bitcast(row, pairs)
             sums = builder.add(sums, builder.add(builder.and_(row, low_byte), builder.lshr(row, eight)))
         means = builder.trunc(builder.lshr(sums, two), ir.VectorType(ir.IntType(8), PIXEL_BLOCK))
-        builder.store(means, _pointer(context, builder, out, args[3], args[4], PIXEL_BLOCK), align=1)
+        builder.store(means, block_pointer(context, builder, out, args[3], args[4], PIXEL_BLOCK), align=1)
 
     return types.void(source, types.intp, types.intp, out, types.intp), build
 
 
 def _lanewise(instruction: Callable[[Any, Any, Any], Any]) -> Any:
-    @intrinsic
-    def apply(_: Any, left: Any, right: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            operands = (_as_vector(context, builder, *pair) for pair in zip(args, signature.args, strict=True))
-            return instruction(builder, *operands)
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        operands = (_as_vector(context, builder, *pair) for pair in zip(args, signature.args, strict=True))
+        return instruction(builder, *operands)
 
-        return _LANES(left, right), build
+    return build
 
-    return apply
+
+@intrinsic
+def _maximum(_: Any, left: Any, right: Any) -> Any:
+    return _LANES(left, right), _lanewise(_larger)
 
 
 def _define_operator(name: str, instruction: str) -> None:
-    apply = _lanewise(lambda builder, left, right: getattr(builder, instruction)(left, right, flags=_FLAGS))
-
-    def implementation(left, right):  # type: ignore[no-untyped-def]  # numba compares this with the lambda's signature
-        return (lambda left, right: apply(left, right)) if _LANES in (left, right) else None
-
+    """With numba's `overload`, each operator would be compiled as a function for each pair of types."""
+    build = _lanewise(lambda builder, left, right: getattr(builder, instruction)(left, right, flags=_FLAGS))
     for function in (getattr(operator, name), getattr(operator, f"i{name}")):
-        overload(function)(implementation)
+        type_callable(function)(lambda _: lambda left, right: _LANES if _LANES in (left, right) else None)
+        for operands in ((_LANES, _LANES), (_LANES, types.Number), (types.Number, _LANES)):
+            lower_builtin(function, *operands)(build)
 
 
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
@@ -245,7 +245,7 @@ splat: Callable[[Any], Any] = _splat
 sqrt: Callable[[Any], Any] = _sqrt
 total: Callable[[Any], Any] = _total
 """`total(lanes)`: their sum, as a scalar."""
-maximum: Callable[[Any, Any], Any] = _lanewise(_larger)
+maximum: Callable[[Any, Any], Any] = _maximum
 """`maximum(a, b)`: the larger in each lane, and `b` where `a` is NaN."""
 interpolate: Callable[[Any, Any, Any], Any] = _interpolate
 """`interpolate(image, xs, ys)`: bilinear samples of a uint8 image of at least 2×2, whose edges continue outside it."""

@@ -40,9 +40,50 @@ def test_a_change_in_another_file_reaches_a_cached_kernel(run):
 
 def test_a_damaged_file_is_compiled_again_and_replaced(run, tmp_path):
     run()
-    [file] = tmp_path.rglob("*.nbc")
-    whole = file.read_bytes()
-    for damaged in (b"", whole[:2000] + bytes(100) + whole[2100:]):
+    body, entry = sorted(tmp_path.rglob("*.nbc"), key=lambda file: file.stat().st_size)
+    whole = body.read_bytes()
+    for file, damaged in ((entry, b""), (body, whole[:2000] + bytes(100) + whole[2100:])):
         file.write_bytes(damaged)
         assert run() == ["21.0", "True"]
     assert run() == ["21.0", "False"]
+
+
+CHAIN = """
+from skaam._core.jit import inlined, kernel
+@kernel
+def inner(x: float) -> float:
+    if x < 0:
+        raise ValueError("negative")
+    return x + 1
+@inlined
+def between(x):
+    return 2 * inner(x)
+@kernel
+def outer(x: float) -> float:
+    return between(x)
+try:
+    print(outer(10.0), outer(-1.0))
+except ValueError as error:
+    print(outer(10.0), error)
+"""
+
+
+def test_a_cached_kernel_finds_the_kernel_that_it_calls_also_if_that_is_compiled_again(tmp_path):
+    (tmp_path / "main.py").write_text(CHAIN)
+    for lost in ("nothing", "nothing", "inner"):
+        for file in tmp_path.rglob(f"{lost}-*.nbc"):
+            file.unlink()
+        assert run_python("main.py", cwd=tmp_path, NUMBA_CACHE_DIR=str(tmp_path)).stdout.split() == ["22.0", "negative"]
+    assert len([*tmp_path.rglob("inner-*.nbc")]) == 1  # only kernels call it, so it has no entry from Python
+
+
+OWN_CODE = """
+import numba, numpy as np
+from skaam._core.geometry.procrustes import apply_pose
+apply_pose(np.ones((3, 2)), 1j, 0j)
+print(numba.njit(lambda points: np.empty(points.shape).size)(np.ones((3, 2))))
+"""
+
+
+def test_a_users_own_numba_code_can_use_the_helpers_that_a_kernel_compiled(tmp_path):
+    assert run_python("-c", OWN_CODE, NUMBA_CACHE_DIR=str(tmp_path)).stdout.split() == ["6"]

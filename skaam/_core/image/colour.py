@@ -9,6 +9,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from ..jit import kernel, reads
+from ..lanes import block_pointer
 
 Bytes: TypeAlias = Annotated[NDArray[np.uint8], reads(np.uint8, 1)]
 
@@ -22,9 +23,8 @@ def _convert_block(_: Any, rgb: Any, grey: Any, first: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         def block_of(index: int, channels: int) -> Any:
-            array = context.make_array(signature.args[index])(context, builder, args[index])
-            start = builder.gep(array.data, [builder.mul(args[2], args[2].type(channels))])
-            return builder.bitcast(start, ir.VectorType(ir.IntType(8), channels * _BLOCK).as_pointer())
+            start = builder.mul(args[2], args[2].type(channels))
+            return block_pointer(context, builder, signature.args[index], args[index], start, channels * _BLOCK)
 
         words, pixels = ir.VectorType(ir.IntType(32), _BLOCK), builder.load(block_of(0, 3), align=1)
         sums = words([1 << 15] * _BLOCK)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .. import lanes
 from ..jit import Floats, Floats2, Grey, Ints, Singles, inlined, kernel, reads, writes
+from ..views import view
 
 Pyramid: TypeAlias = Annotated[
     tuple[NDArray[np.uint8], Ints, Floats], types.Tuple((reads(np.uint8, 1), reads(np.int64, 2), reads(np.float64, 2)))
@@ -46,8 +47,8 @@ def build_pyramid(image: Grey, centre: complex, radius: float, finest_step: floa
     _shrink(image, top, left, factor, height, width, pixels)
     for level in range(1, n_levels):
         start, end = levels[level - 1, 0], levels[level, 0]
-        finer = pixels[start:end].reshape(levels[level - 1, 1], levels[level - 1, 2])
-        _shrink(finer, 0, 0, 2, levels[level, 1], levels[level, 2], pixels[end:])
+        finer = view(pixels, start, (levels[level - 1, 1], levels[level - 1, 2]))
+        _shrink(finer, 0, 0, 2, levels[level, 1], levels[level, 2], view(pixels, end, (size - end,)))
     to_finest = np.empty((2, 3))
     to_finest[0, 0], to_finest[0, 1], to_finest[0, 2] = 1 / factor, 0.0, (0.5 - left) / factor - 0.5
     to_finest[1, 0], to_finest[1, 1], to_finest[1, 2] = 0.0, 1 / factor, (0.5 - top) / factor - 0.5
@@ -71,7 +72,7 @@ def _span(centre: float, radius: float, length: int, factor: int) -> tuple[int, 
 @kernel
 def _shrink(image: Grey, top: int, left: int, factor: int, height: int, width: int, out: _OutBytes) -> None:
     """Average `height` × `width` blocks of `factor` × `factor` pixels."""
-    pixels, stride = image.reshape(-1), image.shape[1]
+    pixels, stride = view(image, 0, (image.size,)), image.shape[1]
     sums = np.empty(width * factor, np.uint32)
     for y in range(height):
         first, start = (top + y * factor) * stride + left, y * width
@@ -83,16 +84,17 @@ def _shrink(image: Grey, top: int, left: int, factor: int, height: int, width: i
                 else:
                     lanes.halve_pixels(pixels, first + 2 * x, stride, out, start + x)
         else:
-            sums[:] = 0
+            for x in range(len(sums)):
+                sums[x] = 0
             for line in range(factor):
-                source = pixels[first + line * stride :]
+                source = view(pixels, first + line * stride, sums.shape)
                 for x in range(len(sums)):
                     sums[x] += source[x]
             for x in range(width):
                 total = 0
                 for column in range(factor):
                     total += sums[np.uint64(x * factor + column)]
-                out[start + x] = int(total / factor**2 + 0.5)
+                out[start + x] = int(total / (factor * factor) + 0.5)
 
 
 def distorted(pyramid: Pyramid, matrix: Floats) -> Pyramid:
@@ -112,7 +114,7 @@ def choose_level(pyramid: Pyramid, step: float) -> Any:
     start, height, width = levels[level, 0], levels[level, 1], levels[level, 2]
     origin = complex(m[0, 2] + 0.5, m[1, 2] + 0.5) * zoom - (0.5 + 0.5j)
     mapping = complex(m[0, 0], m[1, 0]) * zoom, complex(m[0, 1], m[1, 1]) * zoom, origin
-    return pixels[start : start + height * width].reshape(height, width), mapping
+    return view(pixels, start, (height, width)), mapping
 
 
 @inlined
@@ -158,7 +160,11 @@ def sample_frame(pyramid: Pyramid, scale: complex, shift: complex, height: int, 
     step = locate(mapping, scale) - locate(mapping, 0j)
     for y in range(height):
         sample_line(image, locate(mapping, shift + scale * complex(0, y)), step, frame, y * padded, padded)
-    return frame if padded == width else frame[:, :width].copy()
+    if padded > width:  # close the gaps between the rows
+        flat = view(frame, 0, (frame.size,))
+        for i in range(height * width):
+            flat[i] = flat[i // width * padded + i % width]
+    return view(frame, 0, (height, width))
 
 
 @kernel

@@ -13,6 +13,7 @@ import numpy as np
 
 from .. import lanes
 from ..jit import Ints, Singles, Singles1, inlined, kernel, reads, writes
+from ..views import view
 
 Singles4: TypeAlias = Annotated[Singles, reads(np.float32, 4)]
 OutSingles4: TypeAlias = Annotated[Singles, writes(np.float32, 4)]
@@ -84,7 +85,7 @@ def convolve(values: Singles4, weights: Singles4, biases: Singles1, stride: int,
     """Apply the filters, and raise what is below `floor` to it."""
     side, _, channels, n_filters = weights.shape
     starts, rows, columns = patch_starts(values.shape, side, stride)
-    out, flat = np.empty(len(starts) * n_filters, np.float32), values.reshape(-1)
+    out, flat = np.empty(len(starts) * n_filters, np.float32), view(values, 0, (values.size,))
     line, run = values.shape[2] * channels, side * channels
     for first in range(0, len(starts), _PLACES):
         for block in range(0, n_filters, CHANNEL_BLOCK):
@@ -104,7 +105,7 @@ def convolve(values: Singles4, weights: Singles4, biases: Singles1, stride: int,
                 lanes.store(out, at, lanes.maximum(low, floor))
                 lanes.store(out, at + lanes.WIDTH, lanes.maximum(high, floor))
                 at += n_filters
-    return out[: len(values) * rows * columns * n_filters].reshape(len(values), rows, columns, n_filters)
+    return view(out, 0, (len(values), rows, columns, n_filters))
 
 
 @inlined

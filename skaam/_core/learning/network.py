@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from .. import lanes
 from ..jit import Singles, Singles1, Singles2, inlined, kernel, reads
+from ..views import view
 
 Int8: TypeAlias = NDArray[np.int8]
 Halves: TypeAlias = NDArray[np.uint16]
@@ -115,9 +116,10 @@ def _linear(inputs: Singles1, weights: Halves2, biases: Singles1) -> Singles:
     n_padded = -(-n_outputs // _OUTPUT_BLOCK) * _OUTPUT_BLOCK
     # A block of outputs may reach into the next rows, which is harmless. The last rows have none, so they are copied.
     n_inner = max((weights.size - n_padded) // n_outputs + 1, 0)
-    last_rows = np.zeros((n_inputs - n_inner) * n_outputs + n_padded, np.uint16)
-    for i, weight in enumerate(weights.ravel()[n_inner * n_outputs :]):
-        last_rows[i] = weight
+    rest = view(weights, n_inner * n_outputs, ((n_inputs - n_inner) * n_outputs,))
+    last_rows = np.empty(len(rest) + n_padded, np.uint16)
+    for i in range(len(last_rows)):
+        last_rows[i] = rest[i] if i < len(rest) else 0
 
     starts, values, count = np.empty(n_inputs, np.int64), np.empty(n_inputs, np.float32), 0
     for i in range(n_inner):  # about half the units are off, and need no work
@@ -135,7 +137,7 @@ def _linear(inputs: Singles1, weights: Halves2, biases: Singles1) -> Singles:
                 lanes.store(outputs, first + block * UNIT_BLOCK + half * lanes.WIDTH, part)
     for i in range(n_outputs):
         outputs[i] += biases[i]
-    return outputs[:n_outputs]
+    return view(outputs, 0, (n_outputs,))
 
 
 @inlined

@@ -16,6 +16,7 @@ from ..geometry.procrustes import Pose, find_pose, undo_pose
 from ..image.sampling import Pyramid, sample_frame
 from ..jit import Floats, Ints, Ints1, Singles, Singles1, Singles2, inlined, kernel, reads
 from ..learning.convolution import ConvNet, forward, window_and_stride
+from ..views import view
 
 Windows: TypeAlias = Annotated[NDArray[np.complex128], reads(np.complex128, 2)]
 
@@ -170,4 +171,4 @@ def distinct(windows: Windows, order: Ints1, distance: float, by_size: bool) -> 
         if not n_near:
             kept[count], places[0, count], places[1, count], places[2, count] = index, x, y, size
             count += 1
-    return kept[:count]
+    return view(kept, 0, (count,))
