@@ -10,7 +10,7 @@ import os
 import signal
 import sys
 import threading
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
 from .. import __version__
@@ -27,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options.arguments = sys.argv[1:] if arguments is None else list(arguments)
     try:
         if arguments is None:
-            _own_the_process()
+            _own_the_process(options)
         from . import console
 
         with console.notices(options.quiet):
@@ -58,7 +58,7 @@ def make_parser() -> ArgumentParser:
     return parser
 
 
-def _own_the_process() -> None:
+def _own_the_process(options: Namespace) -> None:
     """Make the settings that are a program's to make, and not a library's."""
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     if threading.current_thread() is threading.main_thread():
@@ -66,3 +66,8 @@ def _own_the_process() -> None:
     # Imports make many objects and no garbage. Searching them now and at exit would slow a short run.
     gc.set_threshold(IMPORTS_GC_THRESHOLD)
     atexit.register(gc.freeze)
+    from numba.core import event
+
+    from .first_run import FirstRun
+
+    event.register("numba:compile", FirstRun(shares_work=options.command == "predict" and options.jobs != 1))
