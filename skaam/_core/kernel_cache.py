@@ -44,7 +44,6 @@ class KernelCache(FunctionCache):
         return Path(self.cache_path, f"{name}-{digest.hexdigest()[:24]}.nbc")
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
         try:
             content = self._path(signature, context.codegen()).read_bytes()
         except OSError:
