@@ -48,7 +48,7 @@ def test_a_grid_over_later_steps_trains_the_fitter_once_a_fold(faces, on_disk, t
     grid = {"classifier__C": [1, 10], "features__shape__scale__weight": [0.3, 1]}
     search = GridSearchCV(pipeline, grid, cv=GroupKFold(2), refit=False, error_score="raise")
     search.fit(faces.data[:14], faces.target[:14], groups=faces.groups[:14])
-    assert len(trained) == 2
+    assert len(trained) == 2 * 2  # in each fold, the rehearsal that measures the uncertainty and the real training
 
 
 def test_a_saved_pipeline_names_only_public_classes_and_predicts_the_same(faces, tmp_path):

@@ -83,7 +83,7 @@ class _Kernel:
         with global_compiler_lock:
             if self._body is None:
                 body = self._compile(self._function, **_NO_WRAPPERS)
-                export(*body.overloads.values(), symbol=symbol_of(self._function))
+                export(body.overloads[body.signatures[0]], symbol_of(self._function))
                 self._body = body
         return self._body
 

@@ -156,7 +156,8 @@ def _made_up_fits(training: TrainingSet, count: int, settings: ConfidenceSetting
     others = training.shapes[training.rng.integers(len(training), size=count)]
     others = np.array([apply_pose(other, *find_pose(other, shape)) for other, shape in zip(others, truth, strict=True)])
     wrong = training.jitter(others, 0.02, 0.04, 0.05)
-    wanted = np.exp(training.rng.uniform(*np.log(settings.made_up_errors), count))
+    low, high = np.log(settings.made_up_errors)
+    wanted = np.exp(training.rng.uniform(low, high, count))
     return views, truth + (wrong - truth) * (wanted / _errors(training, views, wrong, settings))[:, None, None]
 
 

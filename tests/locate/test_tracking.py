@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from scipy import ndimage
 
+import skaam
 from skaam import Face, plot
 from skaam._core.image.flow import common_move, point_flow
 from skaam._core.image.sampling import build_pyramid
@@ -20,18 +21,18 @@ FACE = drawn_faces()[-1]
 BLANK = np.full((160, 240), 90, np.uint8)
 
 
-def clip(moves, noise=4.0):
-    """The last face, shifted by each of `moves` in a wider frame."""
-    rng, grey = np.random.default_rng(0), np.asarray(Image.fromarray(FACE.image).convert("L"), float)
+def clip(moves, noise=4.0, face=FACE):
+    """The face, shifted by each of `moves` in a wider frame."""
+    rng, grey = np.random.default_rng(0), np.asarray(Image.fromarray(face.image).convert("L"), float)
     wide = np.pad(grey, [(0, 0), (40, 40)], mode="edge")
     moved = (ndimage.shift(wide, move[::-1], order=1, mode="nearest") for move in moves)
     frames = [np.clip(frame + rng.normal(0, noise, frame.shape), 0, 255).astype(np.uint8) for frame in moved]
-    return frames, FACE.landmarks + np.array([40, 0]) + np.array(moves)[:, None]
+    return frames, face.landmarks + np.array([40, 0]) + np.array(moves)[:, None]
 
 
-def swaying(n=40):
+def swaying(n=40, face=FACE):
     angles = np.linspace(0, 2 * np.pi, n, endpoint=False)
-    return clip(np.c_[25 * np.sin(angles), 5 * np.sin(2 * angles)])
+    return clip(np.c_[25 * np.sin(angles), 5 * np.sin(2 * angles)], face=face)
 
 
 def points_of(track):
@@ -72,8 +73,8 @@ def test_a_face_is_followed_lost_and_found_again(name):
 
 @pytest.mark.parametrize("name", ["ASMFitter", "DAAMFitter"])
 def test_a_track_jitters_less_than_stills(name):
-    frames, truth = swaying()
-    assert jitter(points_of(trained(name).track(frames)), truth) < 0.7 * jitter(trained(name).predict(frames), truth)
+    fitter, (frames, truth) = getattr(skaam, name)().fit(drawn_faces()[:35]), swaying(face=drawn_faces()[41])
+    assert jitter(points_of(fitter.track(frames)), truth) < 0.7 * jitter(fitter.predict(frames), truth)
 
 
 def test_a_jump_is_caught_in_the_same_frame():

@@ -28,5 +28,5 @@ def test_it_reads_photos_from_another_studio(data):
 
 
 def test_an_unknown_name_is_refused():
-    with pytest.raises(ValueError, match="'landmarks', 'landmarks68', 'smile'.* but is 'frown'"):
+    with pytest.raises(ValueError, match=r"'landmarks', 'landmarks68', 'smile'.* but is 'frown'"):
         load_pretrained("frown")

@@ -144,7 +144,7 @@ def forward(layers: list[Layer], batch: Singles, extra: Singles, plan: Plan, rng
         return (rng.random(shape, np.float32) >= dropout) * np.float32(1 / (1 - dropout))
 
     n_points, n_rows, _ = batch.shape
-    sums = np.empty((n_rows, n_points, plan.n_units), batch.dtype)
+    sums: Singles = np.empty((n_rows, n_points, plan.n_units), batch.dtype)
     np.matmul(batch, layers[0].weights, out=sums.swapaxes(0, 1))
     sums = sums.reshape(n_rows, -1)
     sums += layers[0].biases

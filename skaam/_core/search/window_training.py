@@ -153,7 +153,7 @@ class WindowTrainer:
 
     def _views(self, count: int) -> Iterator[Scene]:
         """Yield backgrounds, each turned a little, stretched and perhaps mirrored about its middle."""
-        for row in np.resize(self.rng.permutation(len(self.backgrounds)), count):
+        for row in np.resize(self.rng.permutation(len(self.backgrounds)), count).tolist():
             scene, turn = self.backgrounds[row], np.exp(1j * self.rng.uniform(-0.4, 0.4))
             stretch = np.exp(self.rng.uniform(-0.15, 0.15) * np.array([1, -1])) * [self.rng.choice([-1, 1]), 1]
             matrix = np.array([[turn.real, -turn.imag], [turn.imag, turn.real]]) * stretch
@@ -168,7 +168,8 @@ class WindowTrainer:
             )
 
     def _random_windows(self, scene: Scene, count: int) -> Windows:
-        sizes = np.exp(self.rng.uniform(*np.log(scene.sizes), count))
+        low, high = np.log(scene.sizes)
+        sizes = np.exp(self.rng.uniform(low, high, count))
         return np.c_[sizes, (self.rng.random((count, 2)) * scene.shape) @ [1j, 1]]
 
     def _altered(self, frames: np.ndarray, wanted: Singles, plan: StagePlan) -> tuple[Singles, Singles]:
