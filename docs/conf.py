@@ -1,6 +1,6 @@
 project = "skaam"
 copyright = "the skaam developers"
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "numpydoc"]
 html_theme = "furo"
 myst_heading_anchors = 3
 autodoc_typehints = "none"
@@ -9,4 +9,4 @@ autodoc_default_options = {
     "inherited-members": "BaseEstimator,_MetadataRequester,_SetOutputMixin,TransformerMixin,ClassifierMixin",
     "exclude-members": "set_fit_request,set_score_request,set_output",
 }
-napoleon_use_ivar = True
+numpydoc_show_class_members = False  # autodoc lists them
