@@ -11,7 +11,7 @@ from _faces import load_faces
 from skaam import analyze, plot
 
 faces = load_faces().data
-photos = [faces[row].image for row in (1, 4, 9, 18, -1)]
+photos = [faces[row % len(faces)].image for row in (1, 14, 45, 38, 53)]
 
 figure, axes = plt.subplots(1, len(photos), figsize=(10, 2.5), layout="constrained")
 for ax, photo, row in zip(axes, photos, analyze(photos, largest=True, points=68, actions=True), strict=True):

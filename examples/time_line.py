@@ -40,8 +40,8 @@ def morph(neutral, smiling, shares):
 
 
 faces = load_faces().data
-left = morph(*faces[0:2], np.interp(TIMES, [0.3, 1.0, 1.6, 2.3], [0, 1, 1, 0]))
-right = morph(*faces[-2:], np.interp(TIMES, [1.4, 2.4, 3.2, 3.8], [0, 1, 1, 0]))
+left = morph(*faces[16:18], np.interp(TIMES, [0.3, 1.0, 1.6, 2.3], [0, 1, 1, 0]))
+right = morph(*faces[6:8], np.interp(TIMES, [1.4, 2.4, 3.2, 3.8], [0, 1, 1, 0]))
 frames = [np.hstack(pair) for pair in zip(left, right, strict=True)]
 with av.open("smiles.mp4", "w") as video:
     stream = video.add_stream("libx264", rate=RATE, width=2 * SIDE, height=SIDE)
@@ -57,7 +57,7 @@ for place, number in enumerate(range(0, 4 * RATE, RATE)):
     ax.imshow(frames[number], cmap="gray", vmin=0, vmax=255)
     for row in rows:
         if row["frame"] == number and not row["error"]:
-            ax.text(row["box_left"], 4, f"face {row['face']}", va="top", fontsize=8, backgroundcolor="white")
+            ax.text(row["box_left"], SIDE + 8, f"face {row['face']}", va="top", fontsize=9)
     ax.set_title(f"{TIMES[number]:.0f} s")
     ax.set_axis_off()
 plot.time_line(rows, ["smile", "lips_part", "lid_tighten"], ax=axes["t"])

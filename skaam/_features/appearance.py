@@ -97,7 +97,7 @@ class AppearancePCA(TextureStep):
 
         Parameters
         ----------
-        X : array of shape (n, n_components_)
+        X : array of shape (n, n_components)
             The parameters c.
 
         Returns
