@@ -62,3 +62,8 @@ def test_an_example_runs_on_drawn_faces(example, tmp_path):
 def test_the_reference_lists_every_public_name():
     listed = re.findall(r"^\.\. auto(?:class|function):: (\w+)$", (ROOT / "docs/api.rst").read_text("utf-8"), re.M)
     assert sorted(listed) == sorted(skaam.__all__)
+
+
+def test_the_manual_includes_every_model_card():
+    included = re.findall(r"\{include\} \S*/(\S+)", (ROOT / "docs/ready-models.md").read_text("utf-8"))
+    assert sorted(included) == sorted(card.name for card in ROOT.glob("skaam/_pretrained/*.md"))
