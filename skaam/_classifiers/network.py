@@ -259,8 +259,11 @@ class NetworkClassifier(ClassifierMixin, Estimator):
         """Give `(n, n_classes)` or `(n, units, 2)`."""
         if not self.__sklearn_is_fitted__():  # far quicker than the check itself
             check_is_fitted(self)
-        is_checked = isinstance(X, np.ndarray) and X.dtype == np.int8 and X.ndim == 2 and len(X) > 0
-        rows = validate_data(self, X, reset=False, skip_check_array=is_checked, dtype=_DTYPES)
+        rows: Any = X
+        # Nothing can be wrong with such a table, and for one face the checks would take longer than the network.
+        is_sound = type(X) is np.ndarray and X.dtype == np.int8 and X.shape[1:] == (self.n_features_in_,) and len(X)
+        if not is_sound or hasattr(self, "feature_names_in_"):
+            rows = validate_data(self, X, reset=False, dtype=_DTYPES)
         scores = _mean_scores(self.networks_, in_blocks(rows, self.mean_, self.scale_))
         return scores.reshape(len(rows), -1, 2) if self.multilabel_ else scores
 

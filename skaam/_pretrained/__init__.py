@@ -3,14 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.pipeline import Pipeline
 
 from .._estimator import check_choice
 from .._faces import public
-from .._files import PathLike
 from .._fitters.frozen import FrozenFitter
 from .._pipeline import ExpressionPipeline
-from .._stored import load_arrays, save_arrays
+from .._stored import load_arrays
 
 FOLDER = Path(__file__).parent
 READY_FITTERS = {76: "landmarks", 68: "landmarks68"}  # by their number of points
@@ -55,17 +54,9 @@ def load_pretrained(name: str, **params: Any) -> Any:
         return FrozenFitter(load_arrays(FOLDER / f"{name}.npz").set_params(**params))
     if name == "actions":
         return _load_actions(load_pretrained("landmarks", **{"on_failure": "nan"} | params))
-    fitter = load_pretrained("landmarks", **params)
-    steps = load_arrays(FOLDER / "smile.npz")
-    features = FeatureUnion([(block, Pipeline(parts)) for block, parts in steps["features"]])
-    features.set_params(**{key: fitter.n_jobs for key in features.get_params() if key.endswith("__n_jobs")})
+    fitter, steps = load_pretrained("landmarks", **params), load_arrays(FOLDER / "smile.npz")
+    features = steps["features"].set_params(n_jobs=fitter.n_jobs)
     return ExpressionPipeline([("fitter", fitter), ("features", features), ("classifier", steps["classifier"])])
-
-
-def save_smile(pipeline: Pipeline, path: PathLike) -> None:
-    """Store the steps after the fitter, so that the wheel holds the landmark model once."""
-    blocks = [(block, steps.steps) for block, steps in pipeline["features"].transformer_list]
-    save_arrays({"features": blocks, "classifier": pipeline["classifier"]}, path)
 
 
 def _load_actions(fitter: FrozenFitter) -> Pipeline:
