@@ -1,8 +1,8 @@
 """Turn the teacher's meshes into the points of a scheme.
 
-Each point is a fixed mix of a few vertices, and slides a little as the head turns. The jaw of a turned face is marked on
-its outline, so a jaw point's mix also takes in the vertex of its row that lies farthest out. `mesh_points.json` holds
-the mixes. They are a convention, set by comparing the teacher with people's annotations:
+Each point is a fixed mix of a few vertices, and slides a little as the head turns. The jaw of a turned face is marked
+on its outline, so a jaw point's mix also takes in the vertex of its row that lies farthest out. `mesh_points.json`
+holds the mixes. They are a convention, set by comparing the teacher with people's annotations:
 
     python scripts/teacher.py lfpw.npz LFPW_FOLDER/trainset
     python scripts/teacher.py muct.npz MUCT_FOLDER

@@ -131,13 +131,13 @@ def test_a_step_is_trained_again_only_if_something_differs(fitter, faces, monkey
     first.fit_transform(faces)
     first.mean_shape_[:] = 0
     second.fit_transform(faces)
-    assert len(trainings) == 1
+    assert len(trainings) == 2  # one fit: its rehearsal, and the real training
     assert vars(second).keys() == vars(fitter).keys()
     assert_array_equal(second.predict(faces), fitter.predict(faces))
     clone(fitter).set_params(f_v=0.9).fit_transform(faces)
     clone(fitter).fit_transform([replace(faces[0], landmarks=faces[0].landmarks + 0.5), *faces[1:]])
     clone(fitter).fit_transform([replace(faces[0], image=faces[0].image // 2), *faces[1:]])
-    assert len(trainings) == 4
+    assert len(trainings) == 4 * 2
 
 
 def test_folds_share_descriptors_and_get_the_results_that_they_would_get_alone(monkeypatch):
