@@ -33,6 +33,7 @@ PLANS = (
         n_rounds=24, n_positives=24_000, n_searches=2500, n_hidden=48, rate=0.006, jitter=(0.03, 0.05, 0.06),
     ),
 )  # fmt: skip
+THRESHOLDS = (-1.7, -2.0, -1.3)  # of the shipped stages, which pass fewer windows on than in training
 N_PASSES = 2  # the second goes on from the first one's weights
 TILT = 0.2
 PROFILE = 0.7  # the sine of the yaw
@@ -177,7 +178,7 @@ def main():
         network = done[number - n_stages]["network"] if number >= n_stages else None
         done.append(trainer.learn_stage(done[number - place :], PLANS[place], network))
         options.state.write_bytes(pickle.dumps(done))
-    stages = done[-n_stages:]
+    stages = [stage | {"threshold": least} for stage, least in zip(done[-n_stages:], THRESHOLDS, strict=True)]
     save_arrays(stages, FACE_DETECTOR)
 
 

@@ -32,8 +32,6 @@ class FaceSearchSettings:
     """If there is no upright face, one on its side or upside down is looked for down to this size."""
     margin: float = 0.9
     """A scan for faces from some size on begins at this share of it, as a face is a little taller than wide."""
-    even_score: float = 1.0
-    """The detector's score at which a face is as likely as not. It learned from more faces than photos have."""
     turned_evidence: float = -0.7
     """The most log odds of a turned face. Four times as many places are tried, so its fit must be more confident."""
     whole_image_evidence: float = -0.7
@@ -122,7 +120,7 @@ class FaceFinder:
             return []
         if not self.is_learned:
             return viola_jones(image, smallest, largest)
-        return detect(face_stages(), image, sizes_between(smallest, largest), quarters, SETTINGS.even_score)
+        return detect(face_stages(), image, sizes_between(smallest, largest), quarters)
 
 
 @dataclass(frozen=True)
@@ -148,9 +146,7 @@ def face_stages() -> list[Stage]:
     return load_arrays(FACE_DETECTOR)
 
 
-def detect(
-    stages: list[Stage], image: Grey, sizes: list[float], quarters: int = 0, even: float = 0.0
-) -> list[Candidate]:
+def detect(stages: list[Stage], image: Grey, sizes: list[float], quarters: int = 0) -> list[Candidate]:
     """Find objects that are turned clockwise by so many quarters. No pixel is moved to turn the image."""
     pixels, levels, to_finest = build_pyramid(image, 0j, np.inf, sizes[0] / stages[-1]["size"])
     (height, width), turn = image.shape, 1j**quarters
@@ -160,7 +156,7 @@ def detect(
     shape = (width, height) if quarters % 2 else (height, width)
     windows, scores = find_objects(stages, (pixels, levels, to_finest), shape, sizes)
     return [
-        tilted_square((turn * scale, turn * centre + origin), score - even)
+        tilted_square((turn * scale, turn * centre + origin), score)
         for (scale, centre), score in zip(windows.tolist(), scores.tolist(), strict=True)
     ]
 
