@@ -18,13 +18,12 @@ from .boxes import Candidate, box_around, place, whole_image
 from .confidence import CONFIDENT, Confidence, confidence_of
 from .detection import Finder, Round, candidates_in
 from .placement import Detector, Placement, finder_of
-from .selection import PROOF, Fit, distinct_fits, largest_fit
+from .selection import PROOF, SURE, Fit, distinct_fits, largest_fit
 from .start import Start, find_start
 from .training import REACH
 from .uncertainty import Uncertainty, uncertainty_of
 
 _SLACK = 0.25  # object sizes that the start may move before the crop is taken again
-_SURE = 0.95  # a less confident fit is compared with fits from other starts
 _OTHER_STARTS = ((1.15, 0.08j), (0.87, -0.08j))  # each is a growth and a shift, as seen from the first
 _HALF_TURN = (-1, 0j)  # a detector that learned any angle may mistake head for tail
 _HOPELESS = 0.01
@@ -92,7 +91,7 @@ class Locator:
     def fit_in_box(self, image: Grey, box: Box) -> Fit:
         """Search from a user's box. If that fails, as it may in a loose box, ask the detector what the box holds."""
         fit, move = self._searched(image, place(self.placement["given"], Candidate(box)))
-        if move <= self.placement["box_slack"] or fit.confidence >= _SURE:
+        if move <= self.placement["box_slack"] or fit.confidence >= SURE:
             return fit
         return self._best_in_box(image, Candidate(box), fit)
 
@@ -117,12 +116,12 @@ class Locator:
     def all_fits(self, image: Grey, min_size: float) -> list[Fit]:
         """Find each object down to `min_size` pixels: the good fits, largest first, and then the doubtful ones.
 
-        If there is no good fit, it tries as hard as `main_fit`.
+        If there is no sure fit, it tries as hard as `main_fit`.
         """
         if self.detector == "cropped":
             return [self._cropped_fit(image)]
         tried = [self._fit_at(image, candidate) for candidate in self._detection[0].everything(image, min_size)]
-        if not any(fit.is_good for fit in tried):
+        if not any(fit.is_sure for fit in tried):
             tried += self._long_shots(image, min_size)
         return distinct_fits(tried, with_doubtful=True) or [*filter(None, [self._best_guess(tried)])]
 
@@ -187,7 +186,7 @@ class Locator:
         )
         if self._detection[0].detects and candidate.evidence >= 0:
             for growth, shift in (_HALF_TURN,) * is_any_object + _OTHER_STARTS:
-                if fit.confidence < _SURE:
+                if fit.confidence < SURE:
                     other = self.fit_from_pose(image, (scale * growth, centre + scale * shift), candidate.evidence)
                     fit = other if other.confidence > fit.confidence else fit
         return fit
@@ -225,4 +224,4 @@ class Locator:
     def _cropped_fit(self, image: Grey) -> Fit:
         box = Candidate(whole_image(image.shape[1], image.shape[0]))
         fit = self._fit_at(image, box)
-        return fit if fit.confidence >= _SURE else self._best_in_box(image, box, fit)
+        return fit if fit.confidence >= SURE else self._best_in_box(image, box, fit)

@@ -21,6 +21,9 @@ _LEAST_DOUBT = 0.01  # a confidence counts as at least this, and as at most 1 mi
 PROOF = _CONFIDENCE_WEIGHT * math.log(1 / _LEAST_DOUBT - 1)
 """A candidate with more evidence than this is an object, whatever its fit."""
 
+SURE = 0.95
+"""A less confident fit is compared with those from other starts."""
+
 _SAME_OBJECT = 0.4  # the mean distance between two fits, in object sizes
 _SIZE_DOUBT = 0.75  # a candidate's size may be as little as this share of its fit's
 
@@ -56,6 +59,11 @@ class Fit:
     def is_good(self) -> bool:
         return self.confidence >= CONFIDENT and self.is_object
 
+    @property
+    def is_sure(self) -> bool:
+        """Whether the search may stop. A face that is upside down can give a good upright fit, but not a sure one."""
+        return self.confidence >= SURE and self.is_object
+
     def distance(self, other: "Fit") -> float:
         """Give the mean distance between two fits, in object sizes. Fits that differ only by a turn are near too."""
         gap = min(np.linalg.norm(self.points - other.points, axis=1).mean(), 2 * self._gap_of_centres(other))
@@ -68,13 +76,13 @@ class Fit:
 def largest_fit(rounds: Iterable[Round], search: Callable[[Candidate], Fit]) -> tuple[Fit | None, list[Fit]]:
     """Search as few candidates as it takes to find the largest good fit. Give that, if any, and all that were made."""
     tried: list[Fit] = []
-    largest = 0.0  # of the candidates that led to a good fit
+    largest = 0.0  # of the candidates that led to a sure fit
     for candidates, covered in rounds:
         for candidate in sorted(candidates, key=lambda candidate: -candidate.size):
             if candidate.size < _SIZE_DOUBT * largest:
                 break
             tried.append(search(candidate))
-            largest = max(largest, candidate.size * tried[-1].is_good)
+            largest = max(largest, candidate.size * tried[-1].is_sure)
         if _SIZE_DOUBT * largest > covered:
             break
     return next(iter(distinct_fits(tried)), None), tried
