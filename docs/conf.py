@@ -3,6 +3,8 @@ copyright = "the skaam developers"
 extensions = ["myst_parser", "sphinx.ext.autodoc", "numpydoc"]
 html_theme = "furo"
 myst_heading_anchors = 3
+default_role = "code"
+smartquotes = False  # docstrings quote Python strings
 autodoc_typehints = "none"
 autodoc_default_options = {
     "members": True,
