@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from skaam import load_pretrained
-from skaam.datasets import load_dataset, make_faces
+from skaam.datasets import detect_layout, load_folder, load_imm, make_faces
 
 NAMES = {"neutral": "neutral", "neutral_front": "neutral", "happy": "smiling", "smiling_front": "smiling"}
 
@@ -19,7 +19,8 @@ NAMES = {"neutral": "neutral", "neutral_front": "neutral", "happy": "smiling", "
 def load_faces():
     """Give `data`, `labels` and `groups`, in the order of the people, and each one's neutral face first."""
     if len(sys.argv) > 1:
-        loaded = load_dataset(sys.argv[1], subject_pattern=r"^\d+")
+        folder = sys.argv[1]
+        loaded = load_imm(folder) if detect_layout(folder) == "imm" else load_folder(folder, subject_pattern=r"^\d+")
         pairs = [(face, NAMES[label]) for face, label in zip(loaded.data, loaded.labels, strict=True) if label in NAMES]
     else:
         drawn = make_faces(12)
