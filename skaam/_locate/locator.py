@@ -132,11 +132,11 @@ class Locator:
             return [self.box_of(self._cropped_fit(image).points)]
         candidates = finder.everything(image, min_size)
         boxes = [box_around(given, place(relative, each)) for each in candidates if each.evidence > PROOF]
-        tried = [
-            self.fit_from_pose(image, place(relative, each), each.evidence)
-            for each in candidates
-            if each.evidence <= PROOF
-        ]
+        unsure = [each for each in candidates if each.evidence <= PROOF]
+        if self.placement["source"] == "object":  # whose candidates may have head and tail the wrong way round
+            tried = [self._fit_at(image, each) for each in unsure]
+        else:
+            tried = [self.fit_from_pose(image, place(relative, each), each.evidence) for each in unsure]
         if not boxes and not any(fit.is_object for fit in tried):
             tried = self._long_shots(image, min_size)
         boxes += [self.box_of(fit.start) for fit in distinct_fits(tried, with_doubtful=True)]
