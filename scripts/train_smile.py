@@ -15,8 +15,9 @@ from skaam.classification import NetworkClassifier
 
 VIEWS = {"n_fine": 36, "n_coarse": 10, "resolution": 72}
 NETWORK = {"n_units": 16, "n_joint_units": 48, "n_epochs": 2.5, "n_networks": 1}
-THRESHOLD = 0.2  # of the teacher's score: about 95% of the London set's neutral faces stay below it
+THRESHOLD = 0.15  # of the teacher's score, in a face with calm brows and a closed jaw
 SOFTNESS = 0.06  # of that threshold, in square roots of the score
+SCOWL_WEIGHT = 0.6  # lowered brows or a dropped jaw raise the threshold, since the teacher takes a shout for a smile
 DOUBT = 0.01  # of every label
 LONDON_WEIGHT, MASKED_WEIGHT = 3.0, 2.0
 N_GRIMACES = 6000
@@ -50,8 +51,9 @@ def smiling_shares(samples, fairface, london):
     """Give the probability that each sample is to get, and its weight. A hidden mouth gets one half."""
     scores = dict(zip(fairface.labels["score_names"], fairface.labels["scores"].T, strict=True))
     strength = np.sqrt((scores["MOUTH_SMILE_LEFT"] + scores["MOUTH_SMILE_RIGHT"]) / 2)
+    scowl = (scores["BROW_DOWN_LEFT"] + scores["BROW_DOWN_RIGHT"]) / 2 + scores["JAW_OPEN"]
     by_source = {
-        "fairface": expit((strength - THRESHOLD**0.5) / SOFTNESS),
+        "fairface": expit((strength - THRESHOLD**0.5 - SCOWL_WEIGHT * scowl) / SOFTNESS),
         "london": [path.parent.name == "smiling_front" for path in london.paths],
     }
     shares = np.array([0.5 if sample.kind == "masked" else by_source[sample.source][sample.row] for sample in samples])
