@@ -36,6 +36,10 @@ class FaceSearchSettings:
     """The most log odds of a turned face. Four times as many places are tried, so its fit must be more confident."""
     whole_image_evidence: float = -0.7
     """The log odds that an image in which the detector finds nothing is a tight crop of a face."""
+    leniency: float = 3.0
+    """Last, the thresholds are lowered by this for large faces: a fitter may know faces that the detector does not."""
+    lenient_evidence: float = -1.5
+    """The log odds of such a face, which make it count only with a confidence of 0.95."""
     longest_crop: float = 1.6
     """The largest ratio of the sides of such a crop."""
     smallest_in_box: float = 0.42
@@ -114,6 +118,8 @@ class FaceFinder:
                     [Candidate(whole_image(image.shape[1], image.shape[0]), 0.0, SETTINGS.whole_image_evidence)]
                 )
             yield Round([each._replace(evidence=min(each.evidence, SETTINGS.turned_evidence)) for each in turned])
+            unusual = detect(face_stages(), image, sizes_between(limits[1], limits[0]), leniency=SETTINGS.leniency)
+            yield Round([each._replace(evidence=SETTINGS.lenient_evidence) for each in unusual[:2]])
 
     def _scan(self, image: Grey, smallest: float, largest: float, quarters: int) -> list[Candidate]:
         if smallest >= largest:
@@ -146,7 +152,9 @@ def face_stages() -> list[Stage]:
     return load_arrays(FACE_DETECTOR)
 
 
-def detect(stages: list[Stage], image: Grey, sizes: list[float], quarters: int = 0) -> list[Candidate]:
+def detect(
+    stages: list[Stage], image: Grey, sizes: list[float], quarters: int = 0, leniency: float = 0.0
+) -> list[Candidate]:
     """Find objects that are turned clockwise by so many quarters. No pixel is moved to turn the image."""
     pixels, levels, to_finest = build_pyramid(image, 0j, np.inf, sizes[0] / stages[-1]["size"])
     (height, width), turn = image.shape, 1j**quarters
@@ -154,7 +162,7 @@ def detect(stages: list[Stage], image: Grey, sizes: list[float], quarters: int =
     if quarters:
         to_finest = to_finest @ [[turn.real, -turn.imag, origin.real], [turn.imag, turn.real, origin.imag], [0, 0, 1]]
     shape = (width, height) if quarters % 2 else (height, width)
-    windows, scores = find_objects(stages, (pixels, levels, to_finest), shape, sizes)
+    windows, scores = find_objects(stages, (pixels, levels, to_finest), shape, sizes, leniency)
     return [
         tilted_square((turn * scale, turn * centre + origin), score)
         for (scale, centre), score in zip(windows.tolist(), scores.tolist(), strict=True)

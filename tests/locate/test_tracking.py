@@ -74,7 +74,10 @@ def test_a_face_is_followed_lost_and_found_again(name):
 @pytest.mark.parametrize("name", ["ASMFitter", "DAAMFitter"])
 def test_a_track_jitters_less_than_stills(name):
     fitter, (frames, truth) = getattr(skaam, name)().fit(drawn_faces()[:35]), swaying(face=drawn_faces()[41])
-    assert jitter(points_of(fitter.track(frames)), truth) < 0.7 * jitter(fitter.predict(frames), truth)
+    stills = fitter.set_params(on_failure="nan").predict(frames)  # the detector knows photos, and may miss a drawing
+    found = ~np.isnan(stills[:, 0, 0])
+    assert found.mean() > 0.9
+    assert jitter(points_of(fitter.track(frames)), truth) < 0.7 * jitter(stills[found], truth[found])
 
 
 def test_a_jump_is_caught_in_the_same_frame():

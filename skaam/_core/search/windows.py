@@ -28,6 +28,7 @@ SCALE_FACTOR = 2**0.5
 
 _OVERHANG = 0.3  # object sizes by which the first network's windows may leave the image
 _STRIP_PIXELS = 200_000  # of a frame that is scanned at once, which bounds the memory
+_MOST_FIRST_LENIENCY = 0.5  # with more, the first network would pass nearly every window
 _BATCH = 32  # windows that are judged at once, so that their values stay in the processor's cache
 _SAME_WINDOW, _SAME_OBJECT = 0.25, 0.52  # distances between windows, in object sizes
 
@@ -63,7 +64,8 @@ def propose(
     stages: list[Stage], pyramid: Pyramid, shape: tuple[int, ...], sizes: list[float], leniency: float
 ) -> tuple[Windows, Singles]:
     """Give the windows that pass all `stages`, best first. An object may have several."""
-    strips = [strip for size in sizes for strip in scan(stages[0], pyramid, shape, size, leniency)]
+    first_leniency = min(leniency, _MOST_FIRST_LENIENCY)
+    strips = [strip for size in sizes for strip in scan(stages[0], pyramid, shape, size, first_leniency)]
     windows, scores = (np.concatenate(parts) for parts in zip(*strips, strict=True))
     for stage in stages:
         if stage is not stages[0] and len(windows):
