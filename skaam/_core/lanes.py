@@ -2,7 +2,7 @@
 
 numba vectorises long loops but not the eight orientations of one pixel, so this gives it a vector type.
 It has `+ - * /`, also with scalars. LLVM maps it to whatever registers the processor has.
-`python -m benchmarks.lanes` measures what it gains over plain loops, and docs/architecture.md has the figures.
+`python -m benchmarks.lanes` measures what it gains over plain loops, and docs/benchmarks.md has the figures.
 """
 
 import operator
