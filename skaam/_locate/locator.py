@@ -25,7 +25,8 @@ from .uncertainty import Uncertainty, uncertainty_of
 
 _SLACK = 0.25  # object sizes that the start may move before the crop is taken again
 _OTHER_STARTS = ((1.15, 0.08j), (0.87, -0.08j))  # each is a growth and a shift, as seen from the first
-_SIDEWAYS_STARTS = ((1.0, 0.2 + 0j), (1.0, -0.2 + 0j))  # in a turned head, the eyes and mouth lie off the box's centre
+# For a sure face with no good fit. In a turned head, the eyes and mouth are closer together, and off the box's centre.
+_LAST_STARTS = ((0.75, 0j), (1.0, 0.2 + 0j), (1.0, -0.2 + 0j))
 _HALF_TURN = (-1, 0j)  # a detector that learned any angle may mistake head for tail
 _HOPELESS = 0.01
 _LONG_SHOTS_EVERY = 8  # searches of a video with nobody in view; the others look for large, upright faces only
@@ -186,9 +187,9 @@ class Locator:
             self.placement["source"] == "object",
         )
         if self._detection[0].detects and candidate.evidence >= 0:
-            starts = (_HALF_TURN,) * is_any_object + _OTHER_STARTS + _SIDEWAYS_STARTS * (candidate.evidence > PROOF)
+            starts = (_HALF_TURN,) * is_any_object + _OTHER_STARTS + _LAST_STARTS * (candidate.evidence > PROOF)
             for growth, shift in starts:
-                if fit.confidence < (CONFIDENT if (growth, shift) in _SIDEWAYS_STARTS else SURE):
+                if fit.confidence < (CONFIDENT if (growth, shift) in _LAST_STARTS else SURE):
                     other = self.fit_from_pose(image, (scale * growth, centre + scale * shift), candidate.evidence)
                     fit = other if other.confidence > fit.confidence else fit
         return fit
