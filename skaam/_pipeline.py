@@ -11,11 +11,9 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, has_fit_parameter
 
+from ._core.geometry.errors import HOPELESS
 from ._faces import FittedFace, as_list, has_no_points, name_of, public
 from ._features.neutral import NeutralDifference
-
-HOPELESS = 0.01
-"""The confidence below which a fit counts as a face that was not found."""
 
 _MOST_NAMED = 5
 

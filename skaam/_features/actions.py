@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
+from .._core.geometry.errors import HOPELESS
 from .._core.geometry.procrustes import find_pose
 from .._core.jit import Floats
 from .._core.learning.network import Network, apply_to_compact
@@ -68,7 +69,7 @@ class FacialActions(TransformerMixin, Estimator):
     (True, True)
     """
 
-    def __init__(self, views: FaceViews, network: Network, *, min_confidence: float = 0.01) -> None:
+    def __init__(self, views: FaceViews, network: Network, *, min_confidence: float = HOPELESS) -> None:
         self.views = views
         self.network = network
         self.min_confidence = min_confidence

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from .._core.geometry.errors import HOPELESS
 from .._core.geometry.procrustes import Pose, apply_pose, find_pose
 from .._core.geometry.schemes import Scheme
 from .._core.image.sampling import Pyramid, build_pyramid
@@ -28,7 +29,6 @@ _OTHER_STARTS = ((1.15, 0.08j), (0.87, -0.08j))  # each is a growth and a shift,
 # For a sure face with no good fit. In a turned head, the eyes and mouth are closer together, and off the box's centre.
 _LAST_STARTS = ((0.75, 0j), (1.0, 0.2 + 0j), (1.0, -0.2 + 0j))
 _HALF_TURN = (-1, 0j)  # a detector that learned any angle may mistake head for tail
-_HOPELESS = 0.01
 _LONG_SHOTS_EVERY = 8  # searches of a video with nobody in view; the others look for large, upright faces only
 
 
@@ -182,14 +182,14 @@ class Locator:
     def _fit_at(self, image: Grey, candidate: Candidate, relative: Floats | None = None) -> Fit:
         """Search a candidate. Where a detector sees an object but the fit is unsure, keep the best of a few starts."""
         scale, centre = place(self._detection[1] if relative is None else relative, candidate)
-        fit, is_any_object = (
-            self.fit_from_pose(image, (scale, centre), candidate.evidence),
-            self.placement["source"] == "object",
-        )
-        if self._detection[0].detects and candidate.evidence >= 0:
-            starts = (_HALF_TURN,) * is_any_object + _OTHER_STARTS + _LAST_STARTS * (candidate.evidence > PROOF)
+        fit = self.fit_from_pose(image, (scale, centre), candidate.evidence)
+        if not self._detection[0].detects or not candidate.evidence >= 0:
+            return fit
+        first_starts = (_HALF_TURN, *_OTHER_STARTS) if self.placement["source"] == "object" else _OTHER_STARTS
+        last_starts = _LAST_STARTS if candidate.evidence > PROOF else ()
+        for starts, enough in ((first_starts, SURE), (last_starts, CONFIDENT)):
             for growth, shift in starts:
-                if fit.confidence < (CONFIDENT if (growth, shift) in _LAST_STARTS else SURE):
+                if fit.confidence < enough:
                     other = self.fit_from_pose(image, (scale * growth, centre + scale * shift), candidate.evidence)
                     fit = other if other.confidence > fit.confidence else fit
         return fit
@@ -208,7 +208,7 @@ class Locator:
 
     def _best_guess(self, tried: list[Fit]) -> Fit | None:
         if self._detection[0].detects:
-            tried = [fit for fit in tried if fit.is_object and fit.confidence >= _HOPELESS]
+            tried = [fit for fit in tried if fit.is_object and fit.confidence >= HOPELESS]
         return max(tried, key=lambda fit: fit.confidence, default=None)
 
     def _best_in_box(self, image: Grey, box: Candidate, first: Fit) -> Fit:

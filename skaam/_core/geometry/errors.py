@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]  # not from `jit`, so that reading a file need not import numba
 
 FAILURE = 0.08
+HOPELESS = 0.01
+"""The confidence below which a fit counts as a face that was not found."""
 _BLOCK = 256
 
 
