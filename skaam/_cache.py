@@ -193,6 +193,6 @@ def remembered_grey(image: ImageLike | None) -> NDArray[np.uint8]:
     if entry:
         return pickle.loads(entry)
     grey = load_grey(image)
-    if key is not None and _is_unchanged(image, key):
+    if key is not None and (entry is None or _is_unchanged(image, key)):
         IMAGES.put(key, b"" if entry is None else pickle.dumps(grey, 5))
     return grey

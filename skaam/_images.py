@@ -24,6 +24,7 @@ PILLOW_ERRORS = (OSError, SyntaxError, ValueError, EOFError, IndexError, struct.
 
 _WHITE_LEVELS = (1, 255, 1023, 4095, 16383, 65535)
 _LUMA_ONLY_PIXELS = 4_000_000  # above this, skipping a JPEG's colour is worth a grey level of rounding
+_READ_BYTES = 2**18  # at a time, since each read lets another thread take the GIL
 _TURNS = {  # by EXIF orientation
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -131,7 +132,7 @@ def _opened(image: str | os.PathLike[str] | Image.Image) -> Iterator[Image.Image
                     vars(image).update({"filename": name} if name else {})
             yield image
         else:
-            with Path(image).open("rb") as file, Image.open(file) as picture:
+            with Path(image).open("rb", _READ_BYTES) as file, Image.open(file) as picture:
                 _check_size(*picture.size)
                 yield picture
     except ImageError:

@@ -56,7 +56,7 @@ def any_image_can_be_swept_and_tracked(image):
 @seeded
 @given(images(), st.one_of(st.floats(4, 300), st.floats(300, 1e8)), st.integers(0, 3))
 def any_image_can_be_scanned_at_any_size_and_turn(image, size, quarters):
-    credulous = [stage | {"threshold": -np.inf} for stage in face_stages()]  # so that every network gets windows
+    credulous = [stage._replace(threshold=-np.inf) for stage in face_stages()]  # so that every network gets windows
     found = detect(credulous, image[:60], [size], quarters)
     assert found and np.isfinite([each.box for each in found]).all()
 
@@ -66,9 +66,11 @@ def any_image_can_be_scanned_at_any_size_and_turn(image, size, quarters):
 def any_windows_can_be_judged(image, poses):
     windows = np.array([(size * np.exp(1j * angle), complex(x, y)) for size, angle, x, y in poses])
     for stage in face_stages():
-        moved, scores = judge(stage, build_pyramid(image, 0j, np.inf, 1.0), windows)
+        moved, scores = judge(
+            stage.network, stage.window, stage.size, -np.inf, build_pyramid(image, 0j, np.inf, 1.0), windows
+        )
         assert np.isfinite(moved).all() and np.isfinite(scores).all()
-        assert distinct(moved, np.arange(len(moved)), 0.5, True)[0] == 0
+        assert distinct(moved, scores, np.arange(len(moved)), 0.5, True)[1][0] == scores[0]
 
 
 def faces_are_found_in_strips_corners_and_turned_photos():

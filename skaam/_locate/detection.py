@@ -11,7 +11,7 @@ import numpy as np
 
 from .._core.image.sampling import build_pyramid
 from .._core.jit import Grey
-from .._core.search.windows import Stage, find_objects, sizes_between
+from .._core.search.windows import PackedStage, find_objects, pack_stages, sizes_between
 from .._faces import as_box
 from .._stored import load_arrays
 from .boxes import Candidate, tilted_square, whole_image
@@ -133,7 +133,7 @@ class FaceFinder:
 class ObjectFinder:
     """A detector that `fit` learned. It looks for the sizes and angles that it saw, whatever `min_size` says."""
 
-    stages: list[Stage]
+    stages: list[PackedStage]
     sizes: list[float]
     detects = True
 
@@ -147,16 +147,16 @@ class ObjectFinder:
 
 
 @cache
-def face_stages() -> list[Stage]:
+def face_stages() -> list[PackedStage]:
     """Load the face detector, once in each process. Saved models do not hold it."""
-    return load_arrays(FACE_DETECTOR)
+    return pack_stages(load_arrays(FACE_DETECTOR))
 
 
 def detect(
-    stages: list[Stage], image: Grey, sizes: list[float], quarters: int = 0, leniency: float = 0.0
+    stages: list[PackedStage], image: Grey, sizes: list[float], quarters: int = 0, leniency: float = 0.0
 ) -> list[Candidate]:
     """Find objects that are turned clockwise by so many quarters. No pixel is moved to turn the image."""
-    pixels, levels, to_finest = build_pyramid(image, 0j, np.inf, sizes[0] / stages[-1]["size"])
+    pixels, levels, to_finest = build_pyramid(image, 0j, np.inf, sizes[0] / stages[-1].size)
     (height, width), turn = image.shape, 1j**quarters
     origin = complex((width - 1) * (quarters in (1, 2)), (height - 1) * (quarters in (2, 3)))
     if quarters:

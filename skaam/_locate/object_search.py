@@ -10,7 +10,6 @@ from .._core.image.sampling import build_pyramid
 from .._core.search.window_training import Scene, StagePlan, WindowTrainer
 from .._core.search.windows import Stage, sizes_between, window_around
 from .annotations import photo_of
-from .detection import ObjectFinder
 from .training import TrainingSet
 
 
@@ -56,8 +55,11 @@ def _turns(scales: np.ndarray) -> bool:
     return bool(np.quantile(np.abs(np.angle(scales / (scales / np.abs(scales)).sum())), 0.9) > SETTINGS.least_turn)
 
 
-def learn_object_search(training: TrainingSet) -> ObjectFinder:
-    """Learn to find the annotated objects at the sizes and angles that they have. All else counts as background."""
+def learn_object_search(training: TrainingSet) -> tuple[list[Stage], list[float]]:
+    """Learn to find the annotated objects at the sizes and angles that they have. All else counts as background.
+
+    Give the detector, and the sizes to scan for.
+    """
     windows = np.array([window_around(training.reference, shape) for shape in training.shapes[: len(training.faces)]])
     smallest, largest = np.quantile(np.abs(windows[:, 0]), [0.01, 0.99]) * SETTINGS.size_margin ** np.array([-1, 1])
     rows_by_image = defaultdict(list)
@@ -76,4 +78,4 @@ def learn_object_search(training: TrainingSet) -> ObjectFinder:
     stages: list[Stage] = []
     for plan in SETTINGS.plans:
         stages.append(trainer.learn_stage(stages, plan))
-    return ObjectFinder(stages, sizes_between(float(smallest), float(largest)))
+    return stages, sizes_between(float(smallest), float(largest))

@@ -8,7 +8,7 @@ import numpy as np
 from .._cache import remembered_grey
 from .._core.geometry.procrustes import Pose
 from .._core.jit import Floats, Grey
-from .._core.search.windows import Stage
+from .._core.search.windows import Stage, pack_stages
 from .._estimator import check_choice
 from .boxes import Candidate, square, typical_pose, whole_image
 from .detection import BoxFinder, FaceFinder, Finder, ObjectFinder
@@ -47,7 +47,7 @@ def finder_of(placement: Placement, detector: Detector) -> tuple[Finder, Floats]
     source = "callable" if callable(detector) else _SOURCES.get(detector, placement["source"])
     relative = placement["detected"] if source == placement["source"] else placement["given"]
     if source == "object":
-        return ObjectFinder(placement["stages"], placement["sizes"]), relative
+        return ObjectFinder(pack_stages(placement["stages"]), placement["sizes"]), relative
     if source == "callable" and not callable(detector):
         raise ValueError(f"The fitter was trained with a callable detector, but now has {detector!r}. Fit it again.")
     return BoxFinder() if source == "image" else _named_finder(detector), relative
@@ -80,9 +80,9 @@ def learn_placement(training: TrainingSet, poses: Sequence[Pose], detector: Dete
         if not found and detector != "auto":
             raise ValueError(f"detector={detector!r} found the annotated object in none of the training images.")
         if not found and moves_about(errors):
-            source, finder = "object", learn_object_search(training)
-            if found := _detect(training, poses, finder, must_find=True):
-                placement["stages"], placement["sizes"] = finder.stages, finder.sizes
+            source, (stages, sizes) = "object", learn_object_search(training)
+            if found := _detect(training, poses, ObjectFinder(pack_stages(stages), sizes), must_find=True):
+                placement["stages"], placement["sizes"] = stages, sizes
         if found:
             placement["source"], (placement["detected"], errors) = source, typical(found)
     if placement["source"] == "object" and moves_about(given_errors):

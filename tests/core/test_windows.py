@@ -23,5 +23,7 @@ def test_the_scanned_sizes_leave_no_gap():
 
 def test_a_window_near_a_better_one_is_dropped():
     windows = np.array([[100, 50 + 50j], [100, 55 + 50j], [30, 60 + 60j], [100, 250 + 50j]])
-    assert distinct(windows, np.array([1, 0, 2, 3]), 0.25, True).tolist() == [1, 2, 3]
-    assert distinct(windows, np.array([1, 0, 2, 3]), 0.25, False).tolist() == [1, 3]
+    scores, order = np.arange(4, dtype="f"), np.array([1, 0, 2, 3])
+    for by_size, rows in ((True, [1, 2, 3]), (False, [1, 3])):
+        kept, kept_scores = distinct(windows, scores, order, 0.25, by_size)
+        assert (kept.tolist(), kept_scores.tolist()) == (windows[rows].tolist(), rows)

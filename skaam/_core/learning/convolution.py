@@ -10,6 +10,7 @@ Arrays are `(frames, height, width, channels)`, and no layer pads its input.
 from typing import Annotated, Any, TypeAlias, TypedDict
 
 import numpy as np
+from numba import types
 
 from .. import lanes
 from ..jit import Ints, Singles, Singles1, inlined, kernel, reads, writes
@@ -17,6 +18,8 @@ from ..views import view
 
 Singles4: TypeAlias = Annotated[Singles, reads(np.float32, 4)]
 OutSingles4: TypeAlias = Annotated[Singles, writes(np.float32, 4)]
+PackedNet: TypeAlias = Annotated[tuple[Singles, Ints], types.Tuple((reads(np.float32, 1), reads(np.int64, 2)))]
+"""A network as kernels take it: each layer's weights and biases in one array, and a row of numbers for each layer."""
 
 CHANNEL_BLOCK = 16
 """Every layer has a multiple of this many filters."""
@@ -36,22 +39,44 @@ class ConvNet(TypedDict):
     head: list[Layer]
 
 
+def pack(network: ConvNet) -> PackedNet:
+    """Copy a network's present weights."""
+    layers, table, start = network["trunk"] + network["head"], [], 0
+    for layer in layers:
+        table.append((start, *layer["weights"].shape[1:], layer["stride"], layer is network["trunk"][-1]))
+        start += layer["weights"].size + layer["biases"].size
+    return np.concatenate([part for layer in layers for part in (layer["weights"], layer["biases"])], None), np.array(
+        table
+    )
+
+
 def forward(network: ConvNet, frames: Singles, trace: list[Singles] | None = None) -> Singles:
     """Give the answers for each window of `(n, height, width)` frames.
 
     `trace` receives each layer's input, and last the gains of the normalisation.
     """
-    values, layers = frames[..., None], network["trunk"] + network["head"]
-    for layer in layers:
-        if layer is network["head"][0]:
-            gains = normalise(values)
-        if trace is not None:
-            trace.append(values)
-        floor = -np.inf if layer is layers[-1] else 0.0
-        values = convolve(values, layer["weights"], layer["biases"], layer["stride"], floor)
-    if trace is not None:
-        trace.append(gains)
+    packed, values, trace, all_gains = pack(network), frames[..., None], [] if trace is None else trace, []
+    for layer in range(len(packed[1])):
+        trace.append(values)
+        values, gains = run_layers(packed, values, layer, layer + 1)
+        all_gains.append(gains)
+    trace.append(all_gains[len(network["trunk"]) - 1])
     return values
+
+
+@kernel
+def run_layers(network: PackedNet, values: Singles4, first: int, end: int) -> tuple[Singles, Singles]:
+    """Give the outputs of the layers from `first` to before `end`, and the gains if they include the normalisation."""
+    (parameters, table), gains = network, np.empty(0, np.float32)
+    for layer in range(first, end):
+        start, side, n_filters = table[layer, 0], table[layer, 1], table[layer, 3]
+        weights = view(parameters, start, (side, side, table[layer, 2], n_filters))
+        biases = view(parameters, start + weights.size, (n_filters,))
+        outputs = convolve(values, weights, biases, table[layer, 4], 0.0 if layer + 1 < len(table) else -np.inf)
+        if table[layer, 5]:
+            gains = normalise(outputs)
+        values = outputs
+    return outputs, gains
 
 
 def window_and_stride(network: ConvNet) -> tuple[int, int]:

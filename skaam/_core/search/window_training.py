@@ -13,7 +13,18 @@ from ..jit import Ints, Singles
 from ..learning.convolution import ConvNet, forward, window_and_stride
 from ..learning.convolution_training import backward, ignore_brightness, new_network, parameters_of
 from ..learning.optimizer import Adam, Muon, Optimizer
-from .windows import N_ANSWERS, SCALE_FACTOR, Stage, Windows, corrected, cut_out, propose, sizes_between, wanted_answers
+from .windows import (
+    N_ANSWERS,
+    SCALE_FACTOR,
+    Stage,
+    Windows,
+    corrected,
+    cut_out,
+    pack_stages,
+    propose,
+    sizes_between,
+    wanted_answers,
+)
 
 _LEVELS = 2000  # a frame's values go up to 16, and are kept as 16-bit integers
 _BATCH = 64  # frames that go through a network at once, outside training
@@ -127,7 +138,7 @@ class WindowTrainer:
 
     def _negatives(self, earlier: list[Stage], stage: Stage, plan: StagePlan) -> np.ndarray:
         """Cut out windows away from the objects that the cascade lets through, and some at random."""
-        stages = earlier or [_without_corrections(stage)]
+        stages = pack_stages(earlier or [_without_corrections(stage)])
         is_untrained = not earlier and not stage["network"]["head"][-1]["weights"].any()
         n_random = 2 * plan.n_positives // plan.n_searches // (1 if is_untrained else 8) + 1
         frames, count = [], 0
