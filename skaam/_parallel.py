@@ -8,10 +8,9 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, TypeAlias, TypeVar
 
@@ -29,9 +28,10 @@ _Task: TypeAlias = Callable[[Any], Any]
 _Done: TypeAlias = tuple[list[Any], float]  # a batch's results, and the seconds that they took
 
 _THREAD_BATCH_SECONDS = 0.02  # handing a batch to a thread takes about 0.1 ms
-_PROCESS_BATCH_SECONDS = 0.5  # and through Dask about 6 ms
-_MAX_BATCH = 256
-_LAST_BATCHES = 8  # the batches at the end are up to this many times smaller
+_PROCESS_BATCH_SECONDS = 0.5  # and through Dask about 20 ms, with all that its scheduler and workers do
+_COUNTED_BATCH_SECONDS = 2.0  # the same where the number of items is known, so that the last batches can be small
+_MAX_BATCH = 512
+_LAST_BATCHES = 16  # the batches at the end are up to this many times smaller
 _BATCHES_A_WORKER = 4  # are in hand at a time, so that one slow batch leaves no worker idle
 _SECONDS_BEFORE_PROGRESS = 2
 _CONNECTION_SECONDS = 10
@@ -80,13 +80,42 @@ class Workers:
                     yield result
                     bar.update()
                 return
-            seconds = _THREAD_BATCH_SECONDS if _uses_threads(backend) else _PROCESS_BATCH_SECONDS
+            seconds = _PROCESS_BATCH_SECONDS if total is None else _COUNTED_BATCH_SECONDS
+            seconds = _THREAD_BATCH_SECONDS if _uses_threads(backend) else seconds
             batches = _Batches(iter(items), total, count, seconds)
             run = _on_threads if _uses_threads(backend) else _on_joblib if self.client is None else _on_dask
             for results, seconds in run(function, batches, backend):
                 batches.learn(len(results), seconds)
                 yield from results
                 bar.update(len(results))
+
+    @contextmanager
+    def in_step(self) -> Iterator[Callable[[_Task, Sequence[Any]], list[Any]]]:
+        """Give a `map` for a few jobs of a millisecond each, which run side by side on threads, again and again.
+
+        The calling thread does the first job itself, since waking a thread takes a good part of that time.
+        """
+        count = replace(self, shared_memory=True).count
+
+        def side_by_side(function: _Task, items: Sequence[Any]) -> list[Any]:
+            if count == 1:
+                return [function(item) for item in items]
+            others = [pool.submit(function, item) for item in items[1:]]
+            return [function(items[0]), *(other.result() for other in others)]
+
+        with ThreadPoolExecutor(max(count - 1, 1)) as pool, single_threaded_blas():
+            yield side_by_side
+
+    @contextmanager
+    def in_background(self, job: Callable[[], _Result]) -> Iterator[Future[_Result]]:
+        """Run a job on a further thread, and wait for it at the end of the block. One worker runs it first."""
+        if replace(self, shared_memory=True).count == 1:
+            done: Future[_Result] = Future()
+            done.set_result(job())
+            yield done
+            return
+        with ThreadPoolExecutor(1) as pool:
+            yield pool.submit(job)
 
     def counted(self, items: Sequence[_Item], label: str) -> Iterator[_Item]:
         """Show the progress of a loop that runs here."""
@@ -139,7 +168,7 @@ class _Batches:
     def learn(self, size: int, seconds: float) -> None:
         self.size = min(int(size * self.seconds / max(seconds, 1e-9)), _MAX_BATCH)
 
-    def in_order(self, submit: Callable[[list[Any]], Any]) -> Iterator[_Done]:
+    def in_order(self, submit: Callable[[list[Any]], Any]) -> Iterator[Any]:
         """Keep a few futures a worker in hand."""
         pending = deque(map(submit, islice(self, _BATCHES_A_WORKER * self.n_workers)))
         while pending:
@@ -185,13 +214,19 @@ def _on_dask(function: _Task, batches: _Batches, backend: Any) -> Iterator[_Done
 
     # As a task's result, the model goes to each worker once. Unlike scattered data, it outlives any one worker.
     shipped = backend.client.submit(pickle.loads, pickle.dumps(function), pure=False)
+
+    def submit(batch: list[Any]) -> Any:
+        return backend.client.submit(_run_packed, pickle.dumps(batch), shipped, __version__, pure=False)
+
     with backend.retrieval_context():  # a grid's task gives up its thread while it waits
-        # Inside `partial`, the batch is not searched for futures.
-        yield from batches.in_order(
-            lambda batch: backend.client.submit(
-                partial(_run_elsewhere, batch, version=__version__), shipped, pure=False
-            )
-        )
+        yield from map(pickle.loads, batches.in_order(submit))
+
+
+def _run_packed(batch: bytes, function: _Task, version: str) -> bytes:
+    """Take and give bytes, which Dask passes on as they are. It would unpack, search and weigh every object."""
+    from distributed.protocol import pickle
+
+    return pickle.dumps(_run_elsewhere(pickle.loads(batch), function, version))
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from helpers import FITTERS, ROOT
 from sklearn.pipeline import make_pipeline
 
 import skaam
-from skaam._core.learning.network_training import fit_network
+from skaam._core.learning.network_training import Plan, fit_network
 from skaam._estimator import FORMAT_VERSION
 from skaam.datasets import make_faces
 
@@ -35,9 +35,7 @@ def output_of(model, faces):
 def tiny_actions(faces):
     views, rng = skaam.FaceViews(n_fine=1, n_coarse=1), np.random.default_rng(0)
     descriptors = views.fit_transform(faces).reshape(2 * len(faces), -1, 128)
-    network, _ = fit_network(
-        descriptors, rng.random((len(descriptors), 9, 2)), n_units=16, n_epochs=1, dropout=0, rng=rng
-    )
+    network, _ = fit_network(descriptors, rng.random((len(descriptors), 9, 2)), Plan(16, 1, 0), rng)
     return skaam.FacialActions(views, network)
 
 

@@ -66,6 +66,23 @@ def test_an_error_reaches_the_caller_and_stops_the_work():
     assert next(items) < 5000
 
 
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_jobs_in_step_keep_their_order_and_use_the_threads_given(n_jobs):
+    with Workers(n_jobs).in_step() as run:
+        items, _, threads = zip(*run(where, range(3)), strict=True)
+    assert items == (0, 1, 2)
+    assert threads[0] == threading.get_ident()
+    assert len(set(threads)) == n_jobs
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_background_job_has_a_thread_only_if_there_are_two_workers(n_jobs):
+    with Workers(n_jobs).in_background(lambda: where("job")) as job:
+        pass
+    assert job.done()
+    assert (job.result()[2] == threading.get_ident()) == (n_jobs == 1)
+
+
 def test_blas_has_one_thread_inside_and_its_own_number_after():
     def blas_threads(_=None):
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}

@@ -153,14 +153,15 @@ class Fitter(RecordStep, Hooks):
                 faces, resolution, rng, self.n_jobs, self.verbose, scheme=self.scheme, dropped=dropped
             )
             placement, box_errors = learn_placement(
-                training, training.true_poses(training.shapes[: len(training.faces)]), self.detector
+                training, training.true_poses(training.shapes[: len(training.faces)]).tolist(), self.detector
             )
             self.__dict__.pop("confidence_", None)  # an interrupted refit must not pass for a model
             self.mean_shape_, self.scheme_, self.placement_ = training.reference, training.scheme, placement
             self.resolution_, self.dropped_ = float(resolution), dropped
-            self.start_ = learn_start(training, box_errors, self.start_settings)
-            self._measure_errors(training)
-            self.train(training)
+            with training.meanwhile(lambda own: learn_start(own, box_errors, self.start_settings)) as start:
+                self._measure_errors(training)
+                self.train(training)
+            self.start_ = start.result()
             self.confidence_ = learn_confidence(training, self.start_, self._checked_search, self.confidence_settings)
             warn_if_lost(locator_of(self), training)
         return self

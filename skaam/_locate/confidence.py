@@ -19,7 +19,7 @@ from .._core.image.gradients import N_ORIENTATIONS, describe_upright
 from .._core.image.sampling import Pyramid, build_pyramid
 from .._core.jit import Floats, Floats2, Grey, Ints, Ints1, Singles, kernel
 from .._core.learning.network import Network, apply_network, apply_to_compact, compact, weights_of
-from .._core.learning.network_training import fit_network
+from .._core.learning.network_training import Plan
 from .start import Start, find_start
 from .training import TrainingSet
 
@@ -116,9 +116,11 @@ def learn_confidence(
     fits = np.r_[made_up, training.map(attempt, jobs, "Learning the confidence")]
     views, pyramids = np.r_[made_up_views, views], [training.pyramids[view] for view in made_up_views] + pyramids
     chosen = spread_points(reference, settings.n_points)
-    descriptors = np.array(
-        [compact(_describe(p, reference, fit, chosen)) for p, fit in zip(pyramids, fits, strict=True)]
-    )
+
+    def describe(row: int) -> np.ndarray:
+        return compact(_describe(pyramids[row], reference, fits[row], chosen))
+
+    descriptors = np.array(training.map(describe, range(len(fits)), "Learning the confidence"))
 
     errors = np.r_[_errors(training, views, fits[: len(views)], settings), np.full(len(clutter), np.inf)]
     # Graded, so that near misses teach as much as gross ones.
@@ -127,14 +129,8 @@ def learn_confidence(
     # Calibrating on people that the network never saw keeps 0.5 the boundary on new photos.
     subjects = training.subjects if training.subjects.max() >= settings.held_out - 1 else rng.permutation(len(training))
     held_out = np.r_[subjects[views], : len(clutter)] % settings.held_out == 0
-    network, _ = fit_network(
-        descriptors[~held_out],
-        targets[~held_out],
-        n_units=settings.n_units,
-        n_epochs=settings.n_epochs,
-        dropout=settings.dropout,
-        rng=rng,
-    )
+    plan = Plan(settings.n_units, settings.n_epochs, settings.dropout)
+    network, _ = training.fit_network(descriptors[~held_out], targets[~held_out], plan)
     scores = apply_to_compact(network, descriptors[held_out])[:, :1].astype(np.float64) * _SCORE_GAIN
     logistic = LogisticRegression(class_weight="balanced").fit(scores, errors[held_out] <= 1)
     return Confidence(
@@ -163,7 +159,7 @@ def _made_up_fits(training: TrainingSet, count: int, settings: ConfidenceSetting
 
 def _near_and_far_guesses(training: TrainingSet, count: int, settings: ConfidenceSettings) -> tuple[Ints, list[Pose]]:
     views = training.draw_views(count)
-    scales, centres = np.array(training.true_poses(training.shapes[views])).T
+    scales, centres = training.true_poses(training.shapes[views]).T
     draws = training.rng.random(count)
     far, turned = draws < settings.far_share, draws > 1 - settings.turned_share
     scales *= 1j ** (turned * training.rng.choice([1, 2, 2, 3], count))

@@ -11,9 +11,9 @@ import numpy as np
 from .._core.geometry.procrustes import Pose, apply_pose, as_complex, as_points, find_pose
 from .._core.image.gradients import N_ORIENTATIONS, describe_upright
 from .._core.image.sampling import Pyramid
-from .._core.jit import Floats, Floats2, Singles, Singles1, brief_kernel, kernel
-from .._core.learning.network import Halves2, Halves3, Network, apply_network, compact, weights_of
-from .._core.learning.network_training import fit_network
+from .._core.jit import Complexes2, Floats, Floats2, Singles, Singles1, Singles2, brief_kernel, kernel
+from .._core.learning.network import Halves2, Halves3, Network, OutInt8s3, apply_network, weights_of, write_compact
+from .._core.learning.network_training import Plan
 from .training import START_NOISE, TrainingSet, part_centres
 
 # Saved models depend on these three.
@@ -71,7 +71,7 @@ def learn_start(training: TrainingSet, box_errors: np.ndarray, settings: StartSe
     count = int(np.clip(settings.samples_per_view * len(training), fewest, max(most, 2 * len(training))))
     views = training.draw_views(count)
     targets = as_complex(part_centres(training.shapes, training.scheme.parts))[views]
-    scales, shifts = np.array(training.true_poses(training.shapes))[views].T
+    scales, shifts = training.true_poses(training.shapes)[views].T
     growth, offset = rng.choice(box_errors, count).T
     poses = np.array([scales * growth, shifts + scales * offset])
     noise = np.outer(settings.box_noise, rng.uniform(*settings.box_noise_range, count))
@@ -80,13 +80,11 @@ def learn_start(training: TrainingSet, box_errors: np.ndarray, settings: StartSe
         scales, shifts = training.jitter_poses(poses[0], poses[1], *noise)
         wanted = as_points((targets - shifts[:, None]) / scales[:, None]) - centres
         descriptors = _describe_all(training, views, anchors, scales, shifts, size)
-        network, moves = fit_network(
-            descriptors, wanted, n_units=settings.n_units, n_epochs=settings.n_epochs, dropout=settings.dropout, rng=rng
+        network, moves = training.fit_network(
+            descriptors, wanted, Plan(settings.n_units, settings.n_epochs, settings.dropout)
         )
         networks.append(network)
-        poses = np.array(
-            [_moved(centres, *row) for row in zip(moves.reshape(count, -1), scales, shifts, strict=True)]
-        ).T
+        poses = _all_moved(centres, moves.reshape(count, -1), np.c_[scales, shifts]).T
         noise = np.outer(settings.stage_noise, rng.lognormal(0, settings.stage_noise_tail, count))
     return Start(centres=centres, anchors=anchors, sizes=list(settings.sizes), networks=networks)
 
@@ -94,10 +92,21 @@ def learn_start(training: TrainingSet, box_errors: np.ndarray, settings: StartSe
 def _describe_all(
     training: TrainingSet, views: np.ndarray, anchors: Floats, scales: np.ndarray, shifts: np.ndarray, size: float
 ) -> np.ndarray:
-    def describe(row: int) -> np.ndarray:
-        return compact(_describe(training.pyramids[views[row]], anchors, scales[row], shifts[row], size))
+    descriptors = np.empty((len(views), len(anchors), _CELLS**2 * N_ORIENTATIONS), np.int8)
+    poses = np.c_[scales, shifts]
 
-    return np.array(training.map(describe, range(len(views)), "Learning the start"))
+    def describe(pyramid: Pyramid, rows: slice) -> None:
+        _describe_samples(pyramid, anchors, poses[rows], size, descriptors[rows])
+
+    training.map_views(describe, views, "Learning the start")
+    return descriptors
+
+
+@kernel
+def _describe_samples(pyramid: Pyramid, anchors: Floats2, poses: Complexes2, size: float, out: OutInt8s3) -> None:
+    for row in range(len(poses)):
+        descriptors = _describe(pyramid, anchors, poses[row, 0], poses[row, 1], size)
+        write_compact(descriptors.reshape(-1), out[row].reshape(-1))
 
 
 def find_start(start: Start, pyramid: Pyramid, pose: Pose) -> Pose:
@@ -129,6 +138,14 @@ def _describe(pyramid: Pyramid, anchors: Floats2, scale: complex, shift: complex
     spacing, out = _SPACING * size, np.empty((len(anchors), _CELLS**2 * N_ORIENTATIONS), np.float32)
     describe_upright(pyramid, apply_pose(anchors, scale, shift), scale * (1 / size), _CELLS, spacing, spacing / 2, out)
     return out
+
+
+@kernel
+def _all_moved(centres: Floats2, moves: Singles2, poses: Complexes2) -> np.ndarray:
+    moved = np.empty(poses.shape, np.complex128)
+    for row in range(len(poses)):
+        moved[row, 0], moved[row, 1] = _moved(centres, moves[row], poses[row, 0], poses[row, 1])
+    return moved
 
 
 @kernel

@@ -1,7 +1,11 @@
 """The training set as fitters see it: small crops, complete shapes and mirrored copies."""
 
 from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,12 +13,14 @@ import numpy as np
 from .._cache import remembered_grey
 from .._core.geometry.errors import mean_distances, object_sizes
 from .._core.geometry.pdm import complete_shapes, reference_shape
-from .._core.geometry.procrustes import Pose, apply_pose, as_complex, as_points, find_pose, turned
+from .._core.geometry.procrustes import as_complex, as_points, find_pose, find_poses, turned
 from .._core.geometry.schemes import Scheme, mirror_order, scheme_of
 from .._core.image.sampling import Pyramid, build_pyramid, distorted
-from .._core.jit import Floats, Ints
+from .._core.jit import Floats, Ints, Singles
+from .._core.learning.network import Int8, Network
+from .._core.learning.network_training import Plan, fit_network
 from .._faces import Face, name_of, naming, stack_shapes
-from .._parallel import map_faces
+from .._parallel import Workers, map_faces
 from .annotations import photo_of
 
 _Item = TypeVar("_Item")
@@ -27,6 +33,7 @@ START_NOISE = (0.015, 0.025, 0.03)
 """How far off the start is on new photos, as standard deviations of shift, log size and angle."""
 
 _LEAST_SHARE = 0.6  # of a training's fewest samples, which even a low effort takes
+_NETWORK_PARTS = 2  # and so many threads can share a network's training
 _MIRROR = np.diag([-1.0, 1.0])
 
 
@@ -53,6 +60,24 @@ class TrainingSet:
     def map(self, function: Callable[[_Item], _Result], items: Sequence[_Item], label: str) -> list[_Result]:
         """Run `function` on threads. Draw random numbers beforehand, so that the result is the same on any number."""
         return map_faces(function, items, n_jobs=self.n_jobs, verbose=self.verbose, label=label, shared_memory=True)
+
+    def map_views(self, function: Callable[[Pyramid, slice], None], views: Ints, label: str) -> None:
+        """Call `function` with a view's pyramid and its rows, for each run of equal `views`."""
+        ends = np.flatnonzero(np.diff(views, prepend=-1, append=-1)).tolist()
+        self.map(lambda rows: function(self.pyramids[views[rows[0]]], slice(*rows)), list(pairwise(ends)), label)
+
+    def fit_network(self, descriptors: Int8, moves: Floats, plan: Plan, **options: Any) -> tuple[Network, Singles]:
+        """Run `network_training.fit_network` on threads."""
+        with Workers(self.n_jobs).in_step() as run:
+            return fit_network(descriptors, moves, plan._replace(n_parts=_NETWORK_PARTS), self.rng, run=run, **options)
+
+    def meanwhile(self, learn: Callable[["TrainingSet"], _Result]) -> AbstractContextManager[Future[_Result]]:
+        """Learn something on a thread of its own, and with random numbers of its own, while a block runs.
+
+        This fills the gaps in which the block can use only one core.
+        """
+        own = replace(self, rng=self.rng.spawn(1)[0], n_jobs=1, verbose=False)
+        return Workers(self.n_jobs).in_background(partial(learn, own))
 
     def sample_count(self, per_view: float, limits: tuple[int, int]) -> int:
         """Give the number of samples to learn from: `per_view` for each view, within `limits`, times the effort."""
@@ -88,9 +113,10 @@ class TrainingSet:
             subjects=self.subjects[views],
         )
 
-    def search(self, search: Callable[[Pyramid, Floats], Floats], starts: Floats) -> Floats:
-        """Search every view from its start."""
-        return np.array(self.map(lambda view: search(self.pyramids[view], starts[view]), range(len(self)), "Searching"))
+    def search(self, search: Callable[[Pyramid, Floats], Floats], starts: Floats, views: Ints | None = None) -> Floats:
+        """Search each of the `views`, or else every view, from its start."""
+        pyramids = self.pyramids if views is None else [self.pyramids[view] for view in views]
+        return np.array(self.map(lambda row: search(pyramids[row], starts[row]), range(len(starts)), "Searching"))
 
     def error(self, found: Floats, *, in_pixels: bool = False) -> float:
         """Give the views' mean error at their annotated points, normalised as the scheme says."""
@@ -119,16 +145,17 @@ class TrainingSet:
 
     def scales(self, shapes: Floats) -> np.ndarray:
         """Give the complex scale of each shape's pose."""
-        return np.array([find_pose(self.reference, points)[0] for points in shapes])
+        return find_poses(self.reference, np.ascontiguousarray(shapes))[:, 0]
 
-    def true_poses(self, shapes: Floats) -> list[Pose]:
-        """Give the pose that a perfect start would find for each shape."""
+    def true_poses(self, shapes: Floats) -> np.ndarray:
+        """Give the pose that a perfect start would find for each shape, as a row of a complex array."""
         centres = part_centres(self.reference, self.scheme.parts)
-        return [find_pose(centres, target) for target in part_centres(shapes, self.scheme.parts)]
+        return find_poses(centres, np.ascontiguousarray(part_centres(shapes, self.scheme.parts)))
 
     def perfect_starts(self, shapes: Floats) -> Floats:
         """Give the reference shape in each of those poses."""
-        return np.array([apply_pose(self.reference, *pose) for pose in self.true_poses(shapes)])
+        poses = self.true_poses(shapes)
+        return as_points(poses[:, :1] * as_complex(self.reference) + poses[:, 1:])
 
     def draw_starts(self, views: Ints) -> Floats:
         """Draw starts such as new photos get: the reference shape, aligned to slightly wrong centres."""

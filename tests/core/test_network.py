@@ -4,14 +4,22 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 
 from skaam._core.learning.losses import cross_entropy, distance_loss
-from skaam._core.learning.network import apply_to_compact, compact, from_format_1, from_halves, outputs_of, to_halves
+from skaam._core.learning.network import (
+    LEVELS_PER_UNIT,
+    apply_to_compact,
+    compact,
+    from_format_1,
+    from_halves,
+    to_halves,
+)
 from skaam._core.learning.network_training import (
+    Head,
     Layer,
+    Part,
     Plan,
+    dropout_factors,
     first_layers,
     fit_network,
-    forward,
-    gradients,
     train_network,
 )
 
@@ -30,14 +38,15 @@ def random_network(rng, n_units, n_extra, widths):
 def test_the_kernels_compute_the_matrix_products(widths, n_units, n_extra):
     rng = np.random.default_rng(0)
     network = random_network(rng, n_units, n_extra, widths)
-    descriptors, extra = rng.standard_normal((3, 8), np.float32), rng.standard_normal(n_extra, np.float32)
-    sums = np.einsum("pl,plu->pu", descriptors, from_halves(network["local"])).ravel() + network["local_biases"]
-    expected = np.r_[np.maximum(sums, 0), extra] @ from_halves(network["joint"]) + network["joint_biases"]
+    descriptors, extra = rng.integers(-127, 128, (4, 3, 8), np.int8), rng.standard_normal((4, n_extra), np.float32)
+    sums = np.einsum("npl,plu->npu", descriptors / LEVELS_PER_UNIT, from_halves(network["local"])).reshape(4, -1)
+    units = np.maximum(sums + network["local_biases"], 0)
+    expected = np.c_[units, extra] @ from_halves(network["joint"]) + network["joint_biases"]
     if "output" in network:
         expected = np.maximum(expected, 0) @ from_halves(network["output"]) + network["output_biases"]
     for array in network.values():
         array.flags.writeable = False  # as in a memory map
-    assert_allclose(outputs_of(network, descriptors, extra), expected, rtol=1e-4, atol=1e-4)
+    assert_allclose(apply_to_compact(network, descriptors, extra), expected, rtol=1e-4, atol=1e-4)
 
 
 def test_halves_keep_eight_significant_bits():
@@ -69,18 +78,24 @@ def test_the_gradients_are_those_of_finite_differences(n_joint_units, make_loss)
     layers = [Layer(*(rng.normal(0, 0.5, a.shape) for a in layer)) for layer in first_layers(2, 3, 2, 6, plan, rng)]
     batch, extra, rows = rng.normal(size=(2, 6, 3)), rng.normal(size=(6, 2)), np.arange(6)
 
-    def run():
-        passed = forward(layers, batch, extra, plan, np.random.default_rng(1))  # the same dropout each time
-        return passed, *loss.evaluate(passed.outputs, rows)
+    parts, head = [Part(layers, 0, 1), Part(layers, 1, 2)], Head(layers, plan.joint_dropout)
 
-    passed, _, slopes = run()
+    def run():
+        same = np.random.default_rng(1)  # the same dropout each time
+        kept = dropout_factors((6, 2), plan.dropout, same)
+        return loss.evaluate(
+            head.forward([part.forward(batch[part.points], extra, kept) for part in parts], same), rows
+        )
+
+    of_head, slopes = head.gradients(run()[1])
+    local, biases, joint = map(np.concatenate, zip(*(part.gradients(slopes) for part in parts), strict=True))
     arrays = [array for layer in layers for array in layer]
-    for array, gradient in zip(arrays, gradients(layers, passed, slopes), strict=True):
+    for array, gradient in zip(arrays, [local, biases, joint, *of_head], strict=True):
         for index in np.ndindex(array.shape):
             array[index] += 1e-6
-            above = run()[1]
+            above = run()[0]
             array[index] -= 2e-6
-            assert (above - run()[1]) / 2e-6 == pytest.approx(gradient[index], abs=1e-5)
+            assert (above - run()[0]) / 2e-6 == pytest.approx(gradient[index], abs=1e-5)
             array[index] += 1e-6
 
 
@@ -89,7 +104,7 @@ def test_a_network_learns_a_rule_that_no_linear_map_can_and_ignores_unknown_targ
     descriptors, extra = rng.uniform(0, 0.3, (3000, 2, 8)), rng.standard_normal((3000, 1), np.float32)
     rule = np.stack([np.abs(descriptors[..., 0] - 0.15), descriptors[:, ::-1, 1] + 0.02 * extra], axis=-1)
     known = rng.random((3000, 2)) < 0.4
-    options = {"n_units": 16, "n_epochs": 60, "dropout": 0.0, "rng": rng, "extra": extra, "known": known}
+    options = {"plan": Plan(16, 60, 0.0, n_parts=2), "rng": rng, "extra": extra, "known": known}
     _, found = fit_network(compact(descriptors), np.where(known[..., None], rule, 0.0), **options)
     assert (np.abs(found - rule).mean(axis=0) < 0.2 * rule.std(axis=0)).all()
 
@@ -106,4 +121,4 @@ def test_a_deep_network_learns_the_probabilities_of_a_rule_that_joins_two_points
 
 def test_sizes_that_the_kernels_cannot_take_are_refused():
     with pytest.raises(ValueError, match="multiples of 8"):
-        fit_network(np.zeros((4, 2, 6), np.int8), np.zeros((4, 2, 2)), n_units=16, n_epochs=1, dropout=0, rng=None)
+        fit_network(np.zeros((4, 2, 6), np.int8), np.zeros((4, 2, 2)), Plan(16, 1, 0), None)

@@ -19,6 +19,7 @@ from sklearn.svm import SVC
 import skaam
 from benchmarks.cases import load_case
 from skaam import Face, ProcrustesAligner, ShapePCA
+from skaam._fitters.asm import search as asm_search
 from skaam.metrics import landmark_error
 
 every_fitter = pytest.mark.parametrize("name", FITTERS)
@@ -189,20 +190,20 @@ def test_each_asm_parameter_takes_effect(change, trained, drawn):
     assert -changed.score(drawn[1]) < landmark_error(drawn[1], changed.predict_start(drawn[1])).mean()
 
 
-def test_the_asm_stops_at_convergence(drawn):
+def test_the_asm_stops_at_convergence(drawn, monkeypatch):
     class Patient(skaam.ASMFitter):
         settings = replace(skaam.ASMFitter.settings, levels=((24.0, 50), (54.0, 50), (108.0, 50)))
-        iterations = 0
 
-        def _iterate(self, *arguments):
-            self.iterations += 1
-            return super()._iterate(*arguments)
+    def counting(*arguments):
+        points, n_iterations = converge(*arguments)
+        iterations.append(n_iterations)
+        return points, n_iterations
 
     train, test = map(with_few_points, drawn)
-    fitter = Patient(detector=None).fit(train)
-    fitter.iterations = 0
+    fitter, converge, iterations = Patient(detector=None).fit(train), asm_search._converge, []
+    monkeypatch.setattr(asm_search, "_converge", counting)
     assert fitter.score(test) > -0.02
-    assert 5 < fitter.iterations / len(test) < 25
+    assert 5 < sum(iterations) / len(test) < 25
 
 
 @every_fitter

@@ -54,6 +54,15 @@ def find_pose(source: Floats2, target: Floats2) -> Pose:
     return weighted_pose(source, target, weights, False)
 
 
+@kernel
+def find_poses(source: Floats2, targets: Floats3) -> np.ndarray:
+    """Give the pose that takes `source` to each of `(n, k, 2)` targets, as a row of a complex array."""
+    poses = np.empty((len(targets), 2), np.complex128)
+    for n in range(len(targets)):
+        poses[n, 0], poses[n, 1] = find_pose(source, targets[n])
+    return poses
+
+
 @brief_kernel
 def apply_pose(points: Floats2, scale: complex, shift: complex) -> Floats:
     """Map points by a pose."""

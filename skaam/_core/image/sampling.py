@@ -100,7 +100,12 @@ def _shrink(image: Grey, top: int, left: int, factor: int, height: int, width: i
 def distorted(pyramid: Pyramid, matrix: Floats) -> Pyramid:
     """View the image as if a 2×2 `matrix` had moved every point p of it to `matrix @ p`. No pixel is copied."""
     pixels, levels, to_finest = pyramid
-    return pixels, levels, np.c_[to_finest[:, :2] @ np.linalg.inv(matrix), to_finest[:, 2]]
+    return pixels, levels, distorted_map(to_finest, matrix)
+
+
+def distorted_map(to_finest: Floats, matrix: Floats) -> Floats:
+    """Give the map of a `distorted` pyramid. Both arguments may be stacks."""
+    return np.concatenate([to_finest[..., :2] @ np.linalg.inv(matrix), to_finest[..., 2:]], axis=-1)
 
 
 @inlined

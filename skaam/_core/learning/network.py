@@ -13,10 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import lanes
-from ..jit import Singles, Singles1, Singles2, inlined, kernel, reads
+from ..jit import Singles, Singles1, Singles2, brief_kernel, inlined, kernel, reads, writes
 from ..views import view
 
 Int8: TypeAlias = NDArray[np.int8]
+Int8s3: TypeAlias = Annotated[Int8, reads(np.int8, 3)]
+OutInt8s3: TypeAlias = Annotated[Int8, writes(np.int8, 3)]
+OutInt8s1: TypeAlias = Annotated[Int8, writes(np.int8, 1)]
 Halves: TypeAlias = NDArray[np.uint16]
 Halves2: TypeAlias = Annotated[Halves, reads(np.uint16, 2)]
 Halves3: TypeAlias = Annotated[Halves, reads(np.uint16, 3)]
@@ -24,7 +27,6 @@ Halves3: TypeAlias = Annotated[Halves, reads(np.uint16, 3)]
 LEVELS_PER_UNIT = 320  # of a descriptor's entries, when they are kept as int8; few exceed 127 / 320
 UNIT_BLOCK = 2 * lanes.WIDTH  # the number of a point's units is a multiple of this
 _OUTPUT_BLOCK = 3 * UNIT_BLOCK  # outputs that are summed at once, in registers
-_NO_EXTRA = np.empty(0, np.float32)
 
 
 class Network(TypedDict):
@@ -52,7 +54,17 @@ def from_halves(halves: Halves) -> Singles:
 
 def compact(descriptors: Singles) -> Int8:
     """Keep training descriptors in a quarter of the memory."""
-    return np.minimum(descriptors * LEVELS_PER_UNIT + 0.5, 127).astype(np.int8)
+    levels = np.empty(descriptors.shape, np.int8)
+    write_compact(np.ravel(descriptors).astype(np.float32, copy=False), levels.ravel())
+    return levels
+
+
+@brief_kernel
+def write_compact(values: Singles1, levels: OutInt8s1) -> None:
+    """Write `compact` values to the start of `levels`."""
+    for i in range(len(values)):
+        level = values[i] * np.float32(LEVELS_PER_UNIT) + np.float32(0.5)
+        levels[i] = np.int32(level if level < np.float32(127) else np.float32(127))
 
 
 def from_format_1(packed: dict[str, Any], n_outputs: int) -> Network:
@@ -71,19 +83,34 @@ def from_format_1(packed: dict[str, Any], n_outputs: int) -> Network:
     )
 
 
-def outputs_of(network: Network, descriptors: Singles, extra: Singles = _NO_EXTRA) -> Singles:
-    """Give one face's outputs, from a shallow or a deep network."""
-    sums = apply_network(descriptors, extra, *weights_of(network))
+def apply_to_compact(network: Network, descriptors: Int8, extra: Singles | None = None) -> Singles:
+    """Give the outputs of a shallow or a deep network for each of the faces' `compact` descriptors."""
+    extra = np.empty((len(descriptors), 0), np.float32) if extra is None else extra
+    sums = apply_to_each(np.ascontiguousarray(descriptors), np.ascontiguousarray(extra), *weights_of(network))
     if "output" not in network:
         return sums
-    return _linear(np.maximum(sums, 0), network["output"], network["output_biases"])
+    return np.array([_linear(row, network["output"], network["output_biases"]) for row in np.maximum(sums, 0)])
 
 
-def apply_to_compact(network: Network, descriptors: Int8, extra: Singles | None = None) -> Singles:
-    """Give the outputs for each of the faces' `compact` descriptors."""
-    unit = np.float32(1 / LEVELS_PER_UNIT)
-    extra = np.empty((len(descriptors), 0), np.float32) if extra is None else extra
-    return np.array([outputs_of(network, row * unit, more) for row, more in zip(descriptors, extra, strict=True)])
+@kernel
+def apply_to_each(
+    descriptors: Int8s3,
+    extra: Singles2,
+    local: Halves3,
+    local_biases: Singles1,
+    joint: Halves2,
+    joint_biases: Singles1,
+) -> Singles:
+    """Give `apply_network`'s sums for each of the faces' `compact` descriptors."""
+    count, n_points, length = descriptors.shape
+    values, sums = np.empty((n_points, length), np.float32), np.empty((count, len(joint_biases)), np.float32)
+    for row in range(count):
+        for i in range(0, values.size, lanes.WIDTH):
+            lanes.store(values, i, lanes.load(descriptors, row * values.size + i) * (1 / LEVELS_PER_UNIT))
+        own = apply_network(values, extra[row], local, local_biases, joint, joint_biases)
+        for i in range(len(own)):
+            sums[row, i] = own[i]
+    return sums
 
 
 @kernel

@@ -1,6 +1,7 @@
 """The active appearance model."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -23,7 +24,7 @@ from ..._locate.selection import Fit
 from ..._locate.training import TrainingSet
 from ..._parallel import single_threaded_blas
 from ..base import Fitter
-from .settings import AAMSettings
+from .settings import AAMSettings, Plan
 from .training import learn_grey_model, learn_level
 
 
@@ -119,11 +120,15 @@ class AAMFitter(Fitter):
         settings, gradients = self.settings, self.features == "gradient"
         self.shape_model_ = fit_shape_model(training.shapes, training.reference, self.f_v, settings.most_shape_modes)
         self.hypotheses_ = np.array(settings.hypotheses)
-        self.levels_ = [
-            learn_level(training, self.shape_model_, plan, gradients, self.f_v, settings)
-            for plan in (settings.gradient_plans if gradients else settings.intensity_plans)
-        ]
-        self.grey_model_ = learn_grey_model(training, gradients, self.f_v, settings)
+        *coarser, finest = settings.gradient_plans if gradients else settings.intensity_plans
+
+        def level(views: TrainingSet, plan: Plan) -> AppearanceLevel:
+            return learn_level(views, self.shape_model_, plan, gradients, self.f_v, settings)
+
+        with training.meanwhile(partial(level, plan=finest)) as last:
+            levels = [level(training, plan) for plan in coarser]
+            self.grey_model_ = learn_grey_model(training, gradients, self.f_v, settings)
+        self.levels_ = [*levels, last.result()]
 
     def _traced_search(self, pyramid: Pyramid, start: Floats) -> tuple[Floats, list[Descent]]:
         """Try the coarsest level from each start, and refine the cheapest result."""

@@ -1,57 +1,30 @@
 """The active shape model."""
 
-from typing import Any, ClassVar, TypedDict
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
 
-from ..._core.geometry.pdm import fit_shape_model, match_model
+from ..._core.geometry.pdm import fit_shape_model
 from ..._core.geometry.procrustes import apply_pose, find_pose
 from ..._core.geometry.schemes import Scheme, outline_neighbours
 from ..._core.image.sampling import Pyramid
-from ..._core.jit import Floats, Ints, Singles
+from ..._core.jit import Floats, Singles
 from ..._core.search.profiles import (
-    damped_offsets,
     fit_profiles,
     line_steps,
-    mean_move,
-    posterior_offsets,
     profile_costs,
     sample_derivatives,
-    suggest_points,
 )
 from ..._estimator import check_choice, check_count, check_fraction
 from ..._faces import public
 from ..._locate.placement import Detector
 from ..._locate.training import TrainingSet, part_centres
 from ..base import Fitter
+from .search import ProfileLevel, Profiles, refine
 from .settings import ASMSettings
 
 _MAX_LENGTH = 100  # of a profile or a search, in samples
-
-
-class ProfileLevel(TypedDict):
-    """The search at one scale."""
-
-    size: float  # of the object, in samples
-    n_iterations: int  # the most
-    forms: Singles  # each line's cost of a profile
-    offset_variances: Floats  # how far off each line's point tends to be on reaching this level
-
-
-class Profiles(TypedDict):
-    """All that a search needs beside the shape model. The numbers are those of `ASMSettings`."""
-
-    neighbours: Ints
-    search_length: int
-    update: str
-    tolerance: float
-    temperature: float
-    least_variance: float
-    prior: float
-    dead_zone: float
-    longest_move: float
-    hypotheses: Floats  # (n, k, 2), in the frame of the mean shape
-    levels: list[ProfileLevel]
 
 
 @public
@@ -188,9 +161,7 @@ class ASMFitter(Fitter):
                 offset_variances=variances,
             )
             self.profiles_["levels"].append(level)
-            shapes = np.array(
-                [self._refine(training.pyramids[v], s, [level]) for v, s in zip(views, shapes, strict=True)]
-            )
+            shapes = training.search(partial(self._refine, levels=[level]), shapes, views)
 
     def _hypotheses(self, training: TrainingSet) -> Floats:
         model, parts = self.shape_model_, training.scheme.parts
@@ -234,24 +205,4 @@ class ASMFitter(Fitter):
         return -float(np.logaddexp.reduce(energies).sum())
 
     def _refine(self, pyramid: Pyramid, points: Floats, levels: list[ProfileLevel]) -> Floats:
-        """Iterate at each level until the shape has converged."""
-        for level in levels:
-            for _ in range(level["n_iterations"]):
-                steps, before = self._steps(points, level["size"]), points
-                points = self._iterate(pyramid, points, steps, level)
-                if mean_move(before, points, steps) < self.profiles_["tolerance"]:
-                    break
-        return points
-
-    def _iterate(self, pyramid: Pyramid, points: Floats, steps: Floats, level: ProfileLevel) -> Floats:
-        """Search along every line, and match the shape model to the result."""
-        model, profiles = self.shape_model_, self.profiles_
-        costs = profile_costs(sample_derivatives(pyramid, points, steps, profiles["search_length"]), level["forms"])
-        if profiles["update"] == "posterior":
-            offsets, variances = posterior_offsets(costs, profiles["temperature"], level["offset_variances"])
-            weights, prior = 1 / (variances + profiles["least_variance"]), profiles["prior"]
-        else:
-            offsets = damped_offsets(costs, profiles["dead_zone"], profiles["longest_move"])
-            offsets[1::2], weights, prior = 0, np.ones(len(steps)), 0.0  # it searches along the normal only
-        targets, precisions = suggest_points(points, steps, offsets, weights)
-        return match_model(model["mean"], model["modes"], model["variances"], points, targets, precisions, prior)
+        return refine(self.profiles_, self.shape_model_, self.mean_shape_, levels, pyramid, points)

@@ -7,8 +7,8 @@ import numpy as np
 from ..._core.geometry.procrustes import find_pose, take_points, undo_pose
 from ..._core.image.gradients import N_ORIENTATIONS, describe_points, upright_maps
 from ..._core.image.sampling import Pyramid
-from ..._core.jit import Floats, Floats2, Ints, Ints1, Singles, Singles1, Singles3, kernel
-from ..._core.learning.network import Halves2, Halves3, Network, apply_network, weights_of
+from ..._core.jit import Floats, Floats2, Floats3, Ints, Ints1, OutSingles2, Singles, Singles1, Singles3, kernel
+from ..._core.learning.network import Halves2, Halves3, Network, OutInt8s3, apply_network, weights_of, write_compact
 
 # Saved models depend on these two.
 _CELLS = 4  # along each side of a descriptor
@@ -39,11 +39,26 @@ def run_levels(levels: list[Frame], reference: Floats, pyramid: Pyramid, points:
     return points
 
 
-def stage_inputs(
-    pyramid: Pyramid, reference: Floats, points: Floats, chosen: Ints, size: float, spacing: float
-) -> tuple[Singles, Singles]:
-    """Give what a stage sees: the chosen points' descriptors, and the shape's deviation from the mean."""
-    return _inputs(*_frame(pyramid, reference, points, chosen, size, spacing), reference, points, chosen, spacing)
+@kernel
+def write_stage_inputs(
+    pyramid: Pyramid,
+    to_finest: Floats3,
+    reference: Floats2,
+    points: Floats3,
+    chosen: Ints1,
+    size: float,
+    spacing: float,
+    descriptors: OutInt8s3,
+    deviations: OutSingles2,
+) -> None:
+    """Write what a stage sees of some samples of one image. Each has its own points, and its own map to the pixels."""
+    for row in range(len(points)):
+        distorted = pyramid[0], pyramid[1], to_finest[row]
+        maps, step, origin = _frame(distorted, reference, points[row], chosen, size, spacing)
+        found, deviation = _inputs(maps, step, origin, reference, points[row], chosen, spacing)
+        write_compact(found.reshape(-1), descriptors[row].reshape(-1))
+        for i in range(len(deviation)):
+            deviations[row, i] = deviation[i]
 
 
 @kernel

@@ -8,14 +8,13 @@ from scipy.spatial.distance import cdist
 
 from ..._core.geometry.procrustes import as_complex, as_points
 from ..._core.geometry.schemes import spread_points
-from ..._core.image.sampling import distorted
+from ..._core.image.sampling import Pyramid, distorted_map
 from ..._core.jit import Floats, Ints
 from ..._core.learning import network_training
-from ..._core.learning.losses import distance_loss
-from ..._core.learning.network import Network, apply_to_compact, compact
+from ..._core.learning.network import Network
 from ..._locate.training import TrainingSet
 from .settings import CascadeSettings, Plan
-from .stages import DESCRIPTOR_LENGTH, Frame, Stage, stage_inputs
+from .stages import DESCRIPTOR_LENGTH, Frame, Stage, write_stage_inputs
 
 _FEWEST_SAMPLES = 100  # however low the effort
 
@@ -46,11 +45,11 @@ class _Samples:
 
     def __init__(self, training: TrainingSet, settings: CascadeSettings, count: int) -> None:
         self.training, self.settings, rng = training, settings, training.rng
-        views = training.draw_views(count)
+        self.views = views = training.draw_views(count)
         self.smallness = min(settings.few_views / len(training), 1)
         spreads = settings.stretch + self.smallness * np.subtract(settings.small_set_stretch, settings.stretch)
         stretches = np.eye(2) + rng.standard_normal((count, 2, 2)) * [spreads, spreads[::-1]]
-        self.pyramids = [distorted(training.pyramids[v], stretch) for v, stretch in zip(views, stretches, strict=True)]
+        self.to_finest = distorted_map(np.array([pyramid[2] for pyramid in training.pyramids])[views], stretches)
         self.truth, self.known = training.shapes[views] @ stretches.transpose(0, 2, 1), training.known[views]
         badness = rng.lognormal(0, settings.start_noise_tail, count)
         self.points = training.jitter(training.perfect_starts(self.truth), *np.outer(settings.start_noise, badness))
@@ -58,40 +57,38 @@ class _Samples:
     def _scales(self) -> np.ndarray:
         return self.training.scales(self.points)[:, None]
 
-    def _errors(self) -> np.ndarray:
-        return as_complex(self.points - self.truth) / self._scales()
+    def _errors(self, scales: np.ndarray) -> np.ndarray:
+        errors = as_complex(self.points - self.truth)
+        errors *= 1 / scales
+        return errors
 
     def mean_error(self) -> float:
-        return float(np.abs(self._errors()).mean())
+        return float(np.abs(self._errors(self._scales())).mean())
 
     def learn_stage(self, plan: Plan, chosen: Ints, spacing: float) -> Network:
         reference, count = self.training.reference, len(self.points)
         descriptors = np.empty((count, len(chosen), DESCRIPTOR_LENGTH), np.int8)
         deviations = np.empty((count, reference.size), np.float32)
 
-        def describe(row: int) -> None:
-            found, deviations[row] = stage_inputs(
-                self.pyramids[row], reference, self.points[row], chosen, plan.size, spacing
-            )
-            descriptors[row] = compact(found)
+        def describe(pyramid: Pyramid, rows: slice) -> None:
+            samples = self.to_finest[rows], reference, self.points[rows]
+            write_stage_inputs(pyramid, *samples, chosen, plan.size, spacing, descriptors[rows], deviations[rows])
 
-        self.training.map(describe, range(count), "Learning a stage")
+        self.training.map_views(describe, self.views, "Learning a stage")
         self._occlude(descriptors, reference[chosen])
-        settings, wanted = self.settings, as_points(-self._errors())
+        settings, scales = self.settings, self._scales()
         if len(self.training) < settings.views_for_shape_input:
             deviations[:] = 0  # their weights then stay 0
-        spread = float(wanted.std() + 1e-9)
         batch_size = int(np.clip(count * settings.n_epochs / settings.n_steps, *settings.batch_limits))
-        network = network_training.train_network(
+        network, moves = self.training.fit_network(
             descriptors,
-            distance_loss(wanted / spread, self.known, settings.smoothing),
+            as_points(self._errors(-scales)),
             network_training.Plan(settings.n_units, settings.n_epochs, settings.dropout, batch_size=batch_size),
-            self.training.rng,
             extra=deviations,
-            unit=spread,
+            known=self.known,
+            smoothing=settings.smoothing,
         )
-        moves = apply_to_compact(network, descriptors, deviations).reshape(wanted.shape)
-        self.points = self.points + as_points(as_complex(moves.astype(float)) * self._scales())
+        self.points += as_points(as_complex(moves.astype(float)) * scales)
         return network
 
     def _occlude(self, descriptors: np.ndarray, places: Floats) -> None:
@@ -105,8 +102,8 @@ class _Samples:
 
     def renew_errors(self, least: float) -> None:
         """Give the next stage errors such as new faces have: a stage fits its own training faces too well."""
-        rng, errors = self.training.rng, self._errors()
-        swapped = np.interp(self.smallness, (0, 1), self.settings.swapped_shares)
-        errors = np.where(rng.random((len(errors), 1)) < swapped, rng.permutation(errors), errors)
-        errors *= max(1.0, least / (np.abs(errors).mean() + 1e-12))
-        self.points = self.truth + as_points(errors * self._scales())
+        rng, scales = self.training.rng, self._scales()
+        is_swapped = rng.random(len(scales)) < np.interp(self.smallness, (0, 1), self.settings.swapped_shares)
+        errors = self._errors(scales)[np.where(is_swapped, rng.permutation(len(scales)), np.arange(len(scales)))]
+        errors *= scales * max(1.0, least / (np.abs(errors).mean() + 1e-12))
+        self.points = self.truth + as_points(errors)
