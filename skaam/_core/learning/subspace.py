@@ -6,6 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import eigh
 
+_FEW_MODES = 0.25  # up to this share of the eigenvectors, finding only those is quicker than finding all
+_CACHED_BYTES = 2**18  # of modes, which stay in the processor's cache while all the rows go by
+
 
 class Subspace(TypedDict):
     """x = mean + bᵀ modes. A plain dict, so that a saved model names no private class."""
@@ -24,27 +27,34 @@ def fit_subspace(rows: NDArray[Any], f_v: float, max_modes: int | None = None) -
     n, d = rows.shape
     mean = rows.mean(axis=0, dtype=np.float64).astype(rows.dtype)
     centred = rows - mean
-    squares, vectors = eigh(centred.T @ centred if d <= n else centred @ centred.T, driver="evd", overwrite_a=True)
+    products = centred.T @ centred if d <= n else centred @ centred.T
+    total, size = float(products.trace(dtype=np.float64)), len(products)
+    is_few = max_modes is not None and max_modes < _FEW_MODES * size
+    solver: dict[str, Any] = {"subset_by_index": (size - (max_modes or 0), size - 1)} if is_few else {"driver": "evd"}
+    squares, vectors = eigh(products, overwrite_a=True, **solver)
     squares, vectors = np.maximum(squares[::-1], 0).astype(np.float64), vectors[:, ::-1]
+    total = total if is_few else float(squares.sum())
     precision = np.finfo(rows.dtype).eps
     rounding = max(squares[0] * precision * np.sqrt(max(n, d)), n * (precision * 100) ** 2 * float(mean @ mean))
     rank = int((squares > rounding).sum())
     if rank == 0:
         return Subspace(mean=mean, modes=np.eye(1, d, dtype=rows.dtype), variances=np.zeros(1), total_variance=0.0)
-    needed = rank if f_v == 1 else int(np.searchsorted(np.cumsum(squares), f_v * squares.sum())) + 1
+    needed = rank if f_v == 1 else int(np.searchsorted(np.cumsum(squares), f_v * total)) + 1
     n_modes = min(needed, rank, max_modes or rank)
     modes = np.ascontiguousarray(vectors[:, :n_modes].T)
     if d > n:
         modes = modes @ centred
         modes /= np.linalg.norm(modes, axis=1, keepdims=True)
     modes *= np.sign(modes[np.arange(n_modes), np.abs(modes).argmax(axis=1)])[:, None]  # LAPACK's signs are arbitrary
-    variances = squares / (n - 1)
-    return Subspace(mean=mean, modes=modes, variances=variances[:n_modes], total_variance=float(variances.sum()))
+    return Subspace(mean=mean, modes=modes, variances=squares[:n_modes] / (n - 1), total_variance=total / (n - 1))
 
 
 def project(subspace: Subspace, rows: NDArray[Any]) -> NDArray[Any]:
     """b = P (x − mean), row by row, so that rounding does not depend on the other rows."""
-    return np.matmul((rows - subspace["mean"])[..., None, :], subspace["modes"].T)[..., 0, :]
+    centred, modes = (rows - subspace["mean"])[..., None, :], subspace["modes"]
+    at_once = max(_CACHED_BYTES // modes[0].nbytes, 1)
+    parts = [np.matmul(centred, modes[first : first + at_once].T) for first in range(0, len(modes), at_once)]
+    return np.concatenate(parts, axis=-1)[..., 0, :]
 
 
 def reconstruct(subspace: Subspace, b: NDArray[Any]) -> NDArray[Any]:
