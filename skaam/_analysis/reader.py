@@ -1,7 +1,7 @@
 """A model taken apart, so that each face is searched once and then read by the steps after the fitter."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,16 +40,30 @@ class _Steps:
     pipeline: Any
     locator: Locator | None
 
-    def apply(self, method: str, faces: Sequence[FittedFace], rows: Sequence[Row]) -> Any:
-        if self.locator:
-            boxed = (Face(face.image, box=row.box) for face, row in zip(faces, rows, strict=True))
-            faces = [
-                replace(_search(self.locator, box), neutral=_again(self.locator, face.neutral))
-                for box, face in zip(boxed, faces, strict=True)
-            ]
+    def apply(self, method: str, batch: "_Batch") -> Any:
+        faces = batch.found_by(self.locator) if self.locator else batch.faces
         # No photo or frame comes twice, and the caller has spread the work already.
         with bypassed(), joblib.parallel_config(backend="sequential"):
             return np.asarray(getattr(self.pipeline, method)(list(faces)))
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """Found faces, and their rows."""
+
+    faces: list[FittedFace]
+    rows: list[Row]
+    _searches: dict[bytes, list[FittedFace]] = field(default_factory=dict)
+
+    def found_by(self, locator: Locator) -> list[FittedFace]:
+        """Search the rows' boxes with another fitter. Models that share one share its searches."""
+        key = locator.mean_shape.tobytes()
+        if key not in self._searches:
+            self._searches[key] = [
+                replace(_search(locator, Face(face.image, box=row.box)), neutral=_again(locator, face.neutral))
+                for face, row in zip(self.faces, self.rows, strict=True)
+            ]
+        return self._searches[key]
 
 
 class Reader:
@@ -63,6 +77,7 @@ class Reader:
         cropped: bool = False,
         points: int | None = None,
         actions: bool = False,
+        uncertainty: bool = True,
     ) -> None:
         model = load_pretrained("smile") if model is None else getattr(model, "best_estimator_", model)
         self.locator = _locator_in(model)
@@ -76,6 +91,8 @@ class Reader:
             self.locator = _locator_in(load_pretrained(READY_FITTERS[points]))
         if self.cropped:
             self.locator = replace(self.locator, detector="cropped")
+        if not uncertainty:
+            self.locator = replace(self.locator, uncertainty_model=None)
         self._classifier = self._steps_of(model) if is_classifier else None
         self._actions = self._steps_of(load_pretrained("actions")) if actions else None
         self._is_multilabel = is_classifier and getattr(model[-1], "multilabel_", False)
@@ -98,8 +115,8 @@ class Reader:
         rows = [self._placed(row, face) for row, face in zip(rows, faces, strict=True)]
         good = [place for place, row in enumerate(rows) if not row.error]
         if good:
-            batch = [faces[place] for place in good], [rows[place] for place in good]
-            for place, classes, actions in zip(good, self._classes(*batch), self._measure(*batch), strict=True):
+            batch = _Batch([faces[place] for place in good], [rows[place] for place in good])
+            for place, classes, actions in zip(good, self._classes(batch), self._measure(batch), strict=True):
                 rows[place] = replace(rows[place], **classes, actions=actions)
         return rows
 
@@ -141,12 +158,12 @@ class Reader:
             else None,
         )
 
-    def _classes(self, faces: list[FittedFace], rows: list[Row]) -> Iterator[dict[str, Any]]:
+    def _classes(self, batch: _Batch) -> Iterator[dict[str, Any]]:
         if self._classifier is None:
-            return ({} for _ in faces)
+            return ({} for _ in batch.faces)
         if not self.columns.classes:
-            return ({"label": str(label)} for label in self._classifier.apply("predict", faces, rows))
-        return map(self._verdict, self._classifier.apply("predict_proba", faces, rows))
+            return ({"label": str(label)} for label in self._classifier.apply("predict", batch))
+        return map(self._verdict, self._classifier.apply("predict_proba", batch))
 
     def _verdict(self, shares: Floats) -> dict[str, Any]:
         if np.isnan(shares).any():
@@ -156,10 +173,10 @@ class Reader:
         label = present if self._is_multilabel else self.columns.classes[shares.argmax()]
         return {"label": label, "probabilities": by_class}
 
-    def _measure(self, faces: list[FittedFace], rows: list[Row]) -> list[dict[str, float]]:
+    def _measure(self, batch: _Batch) -> list[dict[str, float]]:
         if self._actions is None:
-            return [{} for _ in faces]
-        table = self._actions.apply("transform", faces, rows)
+            return [{} for _ in batch.faces]
+        table = self._actions.apply("transform", batch)
         return [
             {} if np.isnan(row).any() else dict(zip(self.columns.actions, row.tolist(), strict=True)) for row in table
         ]

@@ -5,7 +5,7 @@ import gc
 import os
 import subprocess
 import sys
-from typing import Any
+from typing import Any, cast
 
 from joblib import cpu_count
 from numba.core import event
@@ -35,6 +35,13 @@ class FirstRun(event.Listener):
             gc.set_threshold(*self._threshold)
 
 
+def load_first_kernel() -> None:
+    """Call this before the long imports, so that on a first run the second compiler works during them."""
+    from .._core.image.sampling import build_pyramid
+
+    cast(Any, build_pyramid).body()
+
+
 def _start_second_compiler() -> None:
     """Nothing waits for it: the command compiles whatever the cache still lacks when it gets there."""
     environment, silent = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}, subprocess.DEVNULL
@@ -48,14 +55,19 @@ def _start_second_compiler() -> None:
 
 
 def _compile_the_search() -> None:
-    """Compile the largest kernels of the landmark search, while the command compiles those of the detector."""
-    from .._core.geometry.procrustes import find_pose, take_points, undo_pose
-    from .._core.image.gradients import describe_points, orientation_maps
-    from .._core.learning.network import apply_network
+    """Compile the kernels that the command will need last, while it compiles the detector's networks."""
+    from .._core.geometry.procrustes import apply_pose, find_pose, take_points, undo_pose
+    from .._core.image.gradients import describe_points, describe_upright, orientation_maps
+    from .._core.learning.network import apply_network, apply_to_each, write_compact
+    from .._core.search.windows import cut_out, distinct
 
-    kernels: list[Any] = [undo_pose, orientation_maps, describe_points, apply_network, find_pose, take_points]
-    for kernel in kernels:
+    bodies: list[Any] = [undo_pose, orientation_maps, describe_points, apply_network, find_pose, describe_upright]
+    bodies += [take_points, write_compact, cut_out]
+    entries: list[Any] = [distinct, apply_pose, apply_network, apply_to_each, find_pose]
+    for kernel in bodies:
         kernel.body()
+    for kernel in entries:
+        kernel.entry()
 
 
 if __name__ == "__main__":

@@ -62,6 +62,10 @@ def run(options: Namespace) -> int:
     if options.numbers and not options.draw:
         options.usage_error("--numbers needs --draw")
 
+    from .first_run import load_first_kernel
+
+    load_first_kernel()
+
     from .._analysis import inputs, prediction
     from .._analysis.drawing import Drawer
     from .._analysis.pristine import is_pristine_table
@@ -85,7 +89,9 @@ def run(options: Namespace) -> int:
                 sources, f"it is a video, and only {' and '.join(TABLE_SUFFIXES)} hold frames"
             )
         settings = {name: getattr(options, name) for name in ("largest", "cropped", "points", "actions")}
-        reader = Reader(load_model(options.model) if options.model else None, **settings)
+        # The ready model's printed table shows no uncertainty, which takes a tenth of the time to compile and to run.
+        uncertainty = bool(options.model or out or options.draw or options.format not in (None, "table"))
+        reader = Reader(load_model(options.model) if options.model else None, uncertainty=uncertainty, **settings)
         drawer = Drawer(options.draw, names, reader.locator.scheme, options.numbers) if options.draw else None
         with fault_summary("No result") as faults, workers_for(options, shows_rows=not out) as workers:
             rows = _Tally(prediction.predict(reader, sources, workers, drawer), faults, each_face=bool(options.boxes))

@@ -38,7 +38,32 @@ def export(compiled: Any, symbol: str) -> None:
     cpu_target.target_context.insert_user_function(compiled.entry_point, declaration)
 
 
-class _HelperLibrary(JITCodeLibrary):
+class _Library(JITCodeLibrary):
+    """numba runs LLVM's whole pipeline on each function, and twice more on the module. Here it runs once."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _tidy(self) -> None:
+        """Inline the helpers, and drop the reference counting around them, which would hinder the other passes."""
+        passes = binding.create_new_module_pass_manager()
+        passes.add_always_inliner_pass()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_refprune_pass()
+        passes.add_dead_code_elimination_pass()
+        passes.add_global_dead_code_eliminate_pass()  # an unused address of another kernel would forbid caching
+        passes.run(self._final_module, self._codegen._pass_builder())
+
+    def _optimize_final_module(self) -> None:
+        self._tidy()
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+class _HelperLibrary(_Library):
     """A function that a kernel uses. Unless Python can call it too, it needs no machine code of its own."""
 
     def _has_wrapper(self) -> bool:
@@ -47,6 +72,8 @@ class _HelperLibrary(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
         if self._has_wrapper():
             super()._optimize_final_module()
+        else:
+            self._tidy()
 
     def _finalize_final_module(self) -> None:
         if self._has_wrapper():
@@ -62,21 +89,17 @@ class _HelperLibrary(JITCodeLibrary):
         self._finalized = True
 
 
-class _EntryLibrary(JITCodeLibrary):
+class _EntryLibrary(_Library):
     """The conversion of Python's arguments and of the result. It has no loops, so light optimisation is enough."""
 
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
     def _optimize_final_module(self) -> None:
-        passes, builder = self._codegen._module_pass_manager(opt=1, loop_vectorize=False)
-        passes.run(self._final_module, builder)
+        self._tidy()
 
 
 @contextmanager
 def emitting_only(function: Any, is_entry: bool) -> Iterator[None]:
     """While `function` compiles, make no machine code for its helpers. The caller holds numba's compiler lock."""
-    codegen, own = cpu_target.target_context.codegen(), _EntryLibrary if is_entry else JITCodeLibrary
+    codegen, own = cpu_target.target_context.codegen(), _EntryLibrary if is_entry else _Library
     rtsys.initialize(cpu_target.target_context)  # compiles numba's runtime, which does need machine code
     before = codegen.create_library
     codegen.create_library = lambda name: (own if name == function.__qualname__ else _HelperLibrary)(codegen, name)

@@ -11,7 +11,8 @@ from .._core.geometry.schemes import mirror_order, scheme_of, spread_points
 from .._core.image.gradients import N_ORIENTATIONS, cell_names, describe_upright
 from .._core.image.sampling import Pyramid, build_pyramid, clamp, distorted
 from .._core.jit import Floats, Floats2, Ints1, kernel, writes
-from .._core.learning.network import LEVELS_PER_UNIT, Int8
+from .._core.learning.network import Int8, write_compact
+from .._core.views import view
 from .._estimator import check_choice, check_count
 from .._faces import FittedFace, naming, public
 from .._images import load_grey
@@ -194,15 +195,18 @@ def _describe_view(
     out: _OutInt8s2,
 ) -> None:
     scale, shift = find_pose(mean, shape)
-    step, places = (
-        scale * (1 / resolution),
-        np.concatenate((take_points(shape, coarse), apply_pose(grid, scale, shift))),
-    )
-    found = np.empty((len(fine) + len(places), _LENGTH), np.float32)
-    describe_upright(pyramid, take_points(shape, fine), step, _CELLS, _SPACING, _SIGMA, found[: len(fine)])
-    describe_upright(pyramid, places, 2 * step, _CELLS, _SPACING, _SIGMA, found[len(fine) :])
-    values, levels = found.reshape(-1), out.reshape(-1)
-    for i in range(len(values)):
-        levels[i] = np.int32(min(values[i] * np.float32(LEVELS_PER_UNIT) + np.float32(0.5), np.float32(127)))
-    for i, deviation in enumerate((undo_pose(shape, scale, shift) - mean).ravel()):
-        levels[len(values) + i] = round(clamp(deviation * _SHAPE_LEVELS, -127.0, 127.0))
+    step, n_described = scale * (1 / resolution), len(fine) + len(coarse) + len(grid)
+    places, on_grid = np.empty((len(coarse) + len(grid), 2)), apply_pose(grid, scale, shift)
+    for i in range(len(places)):
+        for axis in range(2):
+            places[i, axis] = shape[coarse[i], axis] if i < len(coarse) else on_grid[i - len(coarse), axis]
+    found = np.empty(n_described * _LENGTH, np.float32)
+    of_fine, of_coarse = view(found, 0, (len(fine), _LENGTH)), view(found, len(fine) * _LENGTH, (len(places), _LENGTH))
+    describe_upright(pyramid, take_points(shape, fine), step, _CELLS, _SPACING, _SIGMA, of_fine)
+    describe_upright(pyramid, places, 2 * step, _CELLS, _SPACING, _SIGMA, of_coarse)
+    levels, aligned = view(out, 0, (out.size,)), undo_pose(shape, scale, shift)
+    write_compact(found, levels)
+    for i in range(len(mean)):
+        for axis in range(2):
+            deviation = (aligned[i, axis] - mean[i, axis]) * _SHAPE_LEVELS
+            levels[len(found) + 2 * i + axis] = np.rint(clamp(deviation, -127.0, 127.0))

@@ -17,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from skaam import CascadeFitter, Face, ProcrustesAligner, analyze, load_pretrained
+from skaam._analysis import reader
 from skaam._video import video_writer
 
 
@@ -182,6 +183,14 @@ def test_other_points_leave_the_classes_to_the_models_own_fitter(trained, drawn)
     assert np.mean([int(row["label"]) for row in rows] == model.predict(drawn[1])) > 0.8
     with pytest.raises(ValueError, match="finds 68 points, not 76"):
         analyze([], trained("CascadeFitter"), points=76)
+
+
+def test_the_smile_and_the_actions_share_one_search_for_their_own_points(photo, monkeypatch):
+    searches, search = [], reader._search
+    monkeypatch.setattr(reader, "_search", lambda *arguments: searches.append(1) or search(*arguments))
+    (row,), (usual,) = analyze(photo, points=68, actions=True), analyze(photo, actions=True)
+    assert len(searches) == 1
+    assert row["yaw"] == pytest.approx(usual["yaw"], abs=2)
 
 
 def test_68_points_come_with_the_smile(photo, portrait):
