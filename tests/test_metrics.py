@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from helpers import random_shapes, random_similarity
@@ -64,6 +66,17 @@ def test_centroid_size_is_in_the_unit_of_the_scale():
         centroid_size([Face(None, shapes[0], scale=0.2), Face(None, shapes[1], name="b")])
     shapes[1, 2] = np.nan
     assert np.isnan(centroid_size(shapes)).tolist() == [False, True, False]
+
+
+def test_many_procrustes_distances_equal_those_of_single_shapes_and_take_little_memory():
+    shapes = np.random.default_rng(0).normal(size=(1000, 5, 2))
+    tracemalloc.start()
+    distances = procrustes_distances(shapes, shapes[::-1])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3 * distances.nbytes
+    for row in (0, 499, 999):
+        np.testing.assert_allclose(distances[row], procrustes_distances(shapes[row], shapes[::-1])[0], atol=1e-7)
 
 
 def test_procrustes_distances_are_scipys_over_the_shared_points():

@@ -49,12 +49,13 @@ def mark_face(
     for index in rings.argsort()[-_MOST_RINGS:]:
         if known[index] and rings[index] > dot:
             pen.circle(points[index].round().tolist(), float(rings[index]), outline=_RING_COLOUR, width=width)
+    label_size = round(np.clip(size / 4 / np.sqrt(len(points)), 9, size / 60 + 9))
     for index in np.flatnonzero(known):
         x, y = points[index].round().tolist()
         pen.circle((x, y), dot, fill=colour)
         if numbers:
-            font = _font(round(np.clip(size / 4 / np.sqrt(len(points)), 9, size / 60 + 9)))
-            pen.text((x + dot + 1, y), str(index), "white", font, "lb", stroke_width=1, stroke_fill="black")
+            label = _label(int(index), label_size)
+            picture.paste(label, (round(x + dot), round(y) + 1 - label.height), label)
     if caption:
         font, caption = _font(round(np.clip(size / 9, 11, 200))), printable(caption)
         _, _, length, height = font.getbbox(caption)
@@ -67,6 +68,15 @@ def mark_face(
 @lru_cache(32)
 def _font(size: int) -> Any:
     return ImageFont.load_default(size)
+
+
+@lru_cache(2048)
+def _label(number: int, size: int) -> Image.Image:
+    """Draw a point's number on a clear background. Pasting it is many times faster than drawing it again."""
+    left, top, right, bottom = _font(size).getbbox(str(number), stroke_width=1)
+    label = Image.new("RGBA", (right - left, bottom - top))
+    ImageDraw.Draw(label).text((-left, -top), str(number), "white", _font(size), stroke_width=1, stroke_fill="black")
+    return label
 
 
 class Drawer:

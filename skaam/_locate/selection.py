@@ -64,13 +64,16 @@ class Fit:
         """Whether the search may stop. A face that is upside down can give a good upright fit, but not a sure one."""
         return self.confidence >= SURE and self.is_object
 
-    def distance(self, other: "Fit") -> float:
-        """Give the mean distance between two fits, in object sizes. Fits that differ only by a turn are near too."""
-        gap = min(np.linalg.norm(self.points - other.points, axis=1).mean(), 2 * self._gap_of_centres(other))
-        return float(gap) / max(self.size, other.size)
+    @cached_property
+    def centre(self) -> complex:
+        return complex(*self.points.mean(axis=0))
 
-    def _gap_of_centres(self, other: "Fit") -> float:
-        return float(np.linalg.norm(self.points.mean(axis=0) - other.points.mean(axis=0)))
+    def is_near(self, other: "Fit") -> bool:
+        """Say whether two fits are of one object. Fits that differ only by a turn are."""
+        limit, gap = _SAME_OBJECT * max(self.size, other.size), abs(self.centre - other.centre)
+        if gap > limit:  # the points' mean distance is no less than their centres', and costs far more
+            return False
+        return 2 * gap <= limit or np.linalg.norm(self.points - other.points, axis=1).mean() <= limit
 
 
 def largest_fit(rounds: Iterable[Round], search: Callable[[Candidate], Fit]) -> tuple[Fit | None, list[Fit]]:
@@ -93,6 +96,6 @@ def distinct_fits(fits: Iterable[Fit], *, with_doubtful: bool = False) -> list[F
     kept: list[Fit] = []
     for fit in sorted(fits, key=lambda fit: (not fit.is_good, -fit.confidence)):
         counts = fit.is_object if with_doubtful else fit.is_good
-        if counts and all(fit.distance(other) > _SAME_OBJECT for other in kept):
+        if counts and not any(map(fit.is_near, kept)):
             kept.append(fit)
     return kept if len(kept) < 2 else sorted(kept, key=lambda fit: (not fit.is_good, -fit.size))

@@ -5,6 +5,7 @@ import numpy as np
 from ..jit import Floats
 from .procrustes import as_complex, generalized_mean, normalize
 
+_PAIRS_AT_ONCE, _FEWEST_ROWS = 50_000, 16  # the working arrays take about 100 bytes a pair
 _MIRROR = np.array([-1.0, 1.0])
 _LEAST_MIRROR_DISTANCE = 0.2  # a shape that is closer to the mean than this is never called mirrored
 _MIRROR_GAIN = 4.0  # a mirrored shape is this many times as far from the mean as its mirror image, and as most shapes
@@ -13,13 +14,18 @@ _MOST_UNDECIDED = 0.1  # the share of shapes that may be about as close to the m
 
 def partial_distances(shapes: Floats, others: Floats) -> Floats:
     """Give the `(n, m)` distances between shapes of unit size after the best rotation, over the points both have."""
-    (a, in_a), (b, in_b) = _known_points(shapes), _known_points(others)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        counts, sums_a, sums_b = in_a @ in_b.T, a @ in_b.T, in_a @ b.T
-        sizes_a = np.abs(a) ** 2 @ in_b.T - np.abs(sums_a) ** 2 / counts
-        sizes_b = in_a @ np.abs(b.T) ** 2 - np.abs(sums_b) ** 2 / counts
-        cosines = np.abs(a @ b.T.conj() - sums_a * sums_b.conj() / counts) / np.sqrt(sizes_a * sizes_b)
-    return np.where(counts >= 3, np.sqrt(2 * np.maximum(1 - cosines, 0)), np.nan)
+    (b, in_b), distances = _known_points(others), np.empty((len(shapes), len(others)))
+    at_once = max(_PAIRS_AT_ONCE // max(len(others), 1), _FEWEST_ROWS)
+    squares, conjugates = np.abs(b.T) ** 2, b.T.conj()
+    for first in range(0, len(shapes), at_once):
+        a, in_a = _known_points(shapes[first : first + at_once])
+        with np.errstate(invalid="ignore", divide="ignore"):
+            counts, sums_a, sums_b = in_a @ in_b.T, a @ in_b.T, in_a @ b.T
+            sizes_a = np.abs(a) ** 2 @ in_b.T - np.abs(sums_a) ** 2 / counts
+            sizes_b = in_a @ squares - np.abs(sums_b) ** 2 / counts
+            cosines = np.abs(a @ conjugates - sums_a * sums_b.conj() / counts) / np.sqrt(sizes_a * sizes_b)
+        distances[first : first + at_once] = np.where(counts >= 3, np.sqrt(2 * np.maximum(1 - cosines, 0)), np.nan)
+    return distances
 
 
 def _known_points(shapes: Floats) -> tuple[np.ndarray, Floats]:
