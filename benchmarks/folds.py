@@ -45,7 +45,7 @@ def run(checkout, *arguments):
     return [*map(float, subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE).stdout.split())]
 
 
-def race(what, old_checkout, arguments, target):
+def beside_old(what, old_checkout, arguments, target):
     (old, old_accuracy), (new, new_accuracy) = (run(checkout, *arguments) for checkout in (old_checkout, ROOT))
     figures = f"0.1.0 ({old:.1f} s, accuracy {old_accuracy:.3f}) over now ({new:.1f} s, accuracy {new_accuracy:.3f})"
     return judged(f"{what}: {figures}", old / new, low=target, unit="×")
@@ -68,16 +68,18 @@ def main():
             write_pngs(list_images(imm), Path(folder))
             what = "cross_val_predict, 327 PNG files in 118 groups" + (", estimated" if options.folds else "")
             arguments = ["cross-validation", options.clock, folder, *([options.folds] if options.folds else [])]
-            rows.append(race(what, options.old_checkout, arguments, 12))
+            rows.append(beside_old(what, options.old_checkout, arguments, 12))
     if "evaluate" in options.parts:
         with tempfile.TemporaryDirectory() as folder:
             write_pngs(list_images(imm), Path(folder))
             rows.append(
-                race("skaam evaluate, the same files", options.old_checkout, ["evaluate", options.clock, folder], 0.5)
+                beside_old(
+                    "skaam evaluate, the same files", options.old_checkout, ["evaluate", options.clock, folder], 0.5
+                )
             )
     if "grid" in options.parts:
         what = "GridSearchCV over profile_length and f_v on IMM"
-        rows.append(race(what, options.old_checkout, ["grid", options.clock, imm], 2))
+        rows.append(beside_old(what, options.old_checkout, ["grid", options.clock, imm], 2))
     print_table(["What", "Target", "Figure", ""], rows)
 
 

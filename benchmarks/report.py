@@ -2,6 +2,7 @@
 
 import math
 import time
+from statistics import median
 
 from skaam import clear_cache
 
@@ -17,6 +18,15 @@ def seconds(function, repeats=3):
         function()
         times.append(time.perf_counter() - began)
     return min(times)
+
+
+def race(first, second, rounds):
+    """Run two functions in turn. Give the median of the first's times over the second's, and the first's median time.
+
+    The machine's speed drifts, and neighbouring runs share most of that drift.
+    """
+    times = [(seconds(first, 1), seconds(second, 1)) for _ in range(rounds)]
+    return median(one / other for one, other in times), median(one for one, _ in times)
 
 
 def print_table(header, rows):

@@ -146,16 +146,19 @@ def file_doors(folder, data, muct):
 
 
 def run_command(*words):
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        if command([*map(str, words)]) not in (0, 3):
-            raise RuntimeError(f"skaam {words} failed")
+    """Finding no face is no failure here."""
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()) as messages:
+        code = command([*map(str, words)])
+    if code and "skaam: error" in messages.getvalue():
+        raise RuntimeError(messages.getvalue())
+
+
+def drawn(function, *arguments):
+    function(*arguments).figure.canvas.draw()
+    matplotlib.pyplot.close("all")
 
 
 def plot_doors(muct):
-    def drawn(function, *arguments):
-        function(*arguments).figure.canvas.draw()
-        matplotlib.pyplot.close("all")
-
     found = [FittedFace(face.image, face.landmarks, 1.0) for face in muct[:200]]
     yield "plot.shapes", 10_000, lambda n: partial(drawn, plot.shapes, varied_shapes(muct, n))
     yield "plot.landmarks, shapes", 10, lambda n: partial(drawn, plot.landmarks, muct[0], varied_shapes(muct, n))

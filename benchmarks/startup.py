@@ -13,6 +13,8 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from skaam.datasets import list_images
 
 from .cases import add_folder_options
@@ -21,27 +23,24 @@ from .report import judged, print_table, seconds
 
 
 def first_and_later(checkout, photo, *options):
+    """Give the time of a first run, and the median of three that follow it."""
     compileall.compile_dir(checkout / "skaam", quiet=1)  # as installing does
     with tempfile.TemporaryDirectory() as folder:
         environment = {"NUMBA_CACHE_DIR": folder, "PYTHONPATH": str(checkout)}
         command = sys.executable, "-m", "skaam", "predict", photo, *options
         predict = partial(run, *command, cwd=folder, environment=environment)
-        return seconds(predict, 1), seconds(predict, 7)
+        return seconds(predict, 1), np.median([seconds(predict, 1) for _ in range(3)])
 
 
 def rows(old_checkout, photo):
-    old_first, old_later = first_and_later(old_checkout, photo)
-    yield (
-        f"0.1.0: the first run ({old_first:.1f} s) over later ones ({old_later:.2f} s)",
-        "",
-        old_first / old_later,
-        "",
-    )
-    for options in ((), ("-j", "1")):
-        first, later = first_and_later(ROOT, photo, *options)
-        what = " ".join(["predict", *options])
-        yield judged(f"{what}: the first run ({first:.1f} s) over a later one", first / later, high=5, unit="×")
-        yield judged(f"{what}: a later run ({later:.2f} s) over 0.1.0's", later / old_later, high=1, unit="×")
+    """Each figure is the median of three rounds, in which the commands take turns."""
+    commands = {"0.1.0": (old_checkout, photo), "predict": (ROOT, photo), "predict -j 1": (ROOT, photo, "-j", "1")}
+    rounds = np.array([[first_and_later(*command) for command in commands.values()] for _ in range(3)])
+    for what, (first, later) in zip(commands, rounds.transpose(1, 2, 0), strict=True):
+        times = f"{what}: the first run ({np.median(first):.1f} s) over a later one ({np.median(later):.2f} s)"
+        yield judged(times, np.median(first / later), high=5, unit="×")
+        if what != "0.1.0":
+            yield judged(f"{what}: a later run over 0.1.0's", np.median(later / rounds[:, 0, 1]), high=1, unit="×")
 
 
 def main():

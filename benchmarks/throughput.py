@@ -1,6 +1,6 @@
 """Two cores, a cluster, large photos, and the feature steps beside their peers; each figure beside its target.
 
-python -m benchmarks.throughput [--environments FOLDER]
+python -m benchmarks.throughput [--parts search training steps cluster] [--environments FOLDER]
 """
 
 import argparse
@@ -21,10 +21,11 @@ from threadpoolctl import threadpool_limits
 
 import skaam
 from skaam._images import load_grey
+from skaam._parallel import map_faces
 from skaam.datasets import load_imm
 
 from .cases import add_folder_options, load_case
-from .report import judged, print_table, seconds
+from .report import judged, print_table, race, seconds
 from .scaling import FITTERS, varied_shapes
 
 TIME_MENPO = """
@@ -38,22 +39,34 @@ print(time.perf_counter() - began)
 """
 
 
-def two_cores(imm):
-    paths = [face.image for face in imm.data] * 2
+def with_jobs(n_jobs, fitter, method, faces):
+    return lambda: getattr(fitter.set_params(n_jobs=n_jobs), method)(faces)
+
+
+def searching(imm):
+    paths, matrix = [face.image for face in imm.data] * 2, np.ones((400, 400), np.float32)
+    products = [partial(map_faces, lambda _: (matrix @ matrix).shape, paths, n_jobs=n) for n in (1, 2)]
+    yield "The machine's limit: matrix products on two threads over one", None, race(*products, 9)[0], None
     for kind in FITTERS:
         fitter = kind().fit(imm.data[:120])
-        one, two = (seconds(lambda n=n, f=fitter: f.set_params(n_jobs=n).predict(paths)) for n in (1, 2))
-        yield judged(
-            f"{kind.__name__}, 640×480 paths, n_jobs=2 over 1 ({1000 * one / len(paths):.1f} ms)", one / two, low=1.8
-        )
+        gain, one = race(*(with_jobs(n, fitter, "predict", paths) for n in (1, 2)), 9)
+        yield judged(f"{kind.__name__}, 640×480 paths, n_jobs=2 over 1 ({1000 * one / len(paths):.1f} ms)", gain, 1.8)
 
     def grid(n_jobs):
         pipe = make_pipeline(skaam.ASMFitter(n_jobs=n_jobs), skaam.ProcrustesAligner(), skaam.ShapePCA(), SVC())
         search = GridSearchCV(pipe, {"shapepca__f_v": [0.9]}, cv=GroupKFold(4), n_jobs=2, refit=False)
         search.fit(imm.data, imm.target, groups=imm.groups)
 
-    one, two = (seconds(partial(grid, n_jobs), 2) for n_jobs in (1, 2))
-    yield judged("Inside GridSearchCV(n_jobs=2), time with the fitter's n_jobs=2 over 1", two / one, high=1)
+    grid(2)  # starts the processes
+    share = race(partial(grid, 2), partial(grid, 1), 3)[0]
+    yield judged("Inside GridSearchCV(n_jobs=2), time with the fitter's n_jobs=2 over 1", share, high=1)
+
+
+def training(lfpw):
+    for kind in FITTERS:
+        fitter = kind().fit(lfpw[:10])  # compiles
+        gain, one = race(*(with_jobs(n, fitter, "fit", lfpw) for n in (1, 2)), 3)
+        yield judged(f"{kind.__name__}, training on LFPW, n_jobs=2 over 1 ({one:.1f} s)", gain, low=1.5)
 
 
 def alignment(lfpw, folder, python):
@@ -90,33 +103,43 @@ def large_photo(imm, folder):
 def cluster(imm, folder):
     fitter = skaam.load_pretrained("landmarks")
 
-    def timed():
+    def new_paths():
         """Give each photo new names, so that no process has its pixels in skaam's cache."""
         links = Path(tempfile.mkdtemp(dir=folder))
         paths = [links / f"{number}.jpg" for number in range(10 * len(imm.data))]
         for path, face in zip(paths, imm.data * 10, strict=True):
             path.symlink_to(Path(face.image).resolve())
-        return seconds(partial(fitter.predict, paths), 1)
+        return paths
 
-    alone = min(timed() for _ in range(3))
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(**options) as workers, Client(workers), joblib.parallel_config(backend="dask", n_jobs=-1):
-        together = min(timed() for _ in range(3))
-    yield judged("Two Dask workers over one thread, 2,400 paths", alone / together, low=1.7)
+    gains = []
+    for _ in range(5):  # even an idle cluster takes processor time, so the one thread runs without it
+        alone = seconds(partial(fitter.predict, new_paths()), 1)
+        with LocalCluster(**options) as workers, Client(workers), joblib.parallel_config(backend="dask", n_jobs=-1):
+            fitter.predict(new_paths()[:400])  # each worker imports skaam and loads the kernels
+            gains.append(alone / seconds(partial(fitter.predict, new_paths()), 1))
+    yield judged("Two Dask workers over one thread, 2,400 paths", np.median(gains), low=1.7)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     add_folder_options(parser)
+    parts = ("search", "training", "steps", "cluster")
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
     imm, lfpw = load_imm(options.data / "imm"), load_case(options.data, "lfpw")[0]
 
     def rows(folder):
-        yield from two_cores(imm)
-        yield alignment(lfpw, folder, options.environments / "menpo/bin/python")
-        yield warping(lfpw)
-        yield large_photo(imm, folder)
-        yield from cluster(imm, folder)
+        if "search" in options.parts:
+            yield from searching(imm)
+        if "training" in options.parts:
+            yield from training(lfpw)
+        if "steps" in options.parts:
+            yield alignment(lfpw, folder, options.environments / "menpo/bin/python")
+            yield warping(lfpw)
+            yield large_photo(imm, folder)
+        if "cluster" in options.parts:
+            yield from cluster(imm, folder)
 
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         print_table(["What", "Target", "Figure", ""], rows(Path(folder)))
