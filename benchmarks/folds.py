@@ -72,11 +72,8 @@ def main():
     if "evaluate" in options.parts:
         with tempfile.TemporaryDirectory() as folder:
             write_pngs(list_images(imm), Path(folder))
-            rows.append(
-                beside_old(
-                    "skaam evaluate, the same files", options.old_checkout, ["evaluate", options.clock, folder], 0.5
-                )
-            )
+            arguments = ["evaluate", options.clock, folder]
+            rows.append(beside_old("skaam evaluate, the same files", options.old_checkout, arguments, 0.5))
     if "grid" in options.parts:
         what = "GridSearchCV over profile_length and f_v on IMM"
         rows.append(beside_old(what, options.old_checkout, ["grid", options.clock, imm], 2))

@@ -8,12 +8,13 @@ import numpy as np
 from ..._core.geometry.pdm import match_model
 from ..._core.geometry.procrustes import apply_pose, find_pose
 from ..._core.image.sampling import Pyramid
-from ..._core.jit import Floats, Ints, Singles
+from ..._core.jit import Floats, Floats1, Floats2, Ints, Ints2, Singles, Singles3, kernel
 from ..._core.learning.subspace import Subspace
 from ..._core.search.modes import cluster_responses, likelihoods, nearest_clusters, read_responses, shift_once
 from .metrics import METRICS, BaseFrame, PatchLevel
 
-_PUBLISHED_PRECISION = np.array([0.5, 0.0, 0.5])  # matters only beside the prior
+_PUBLISHED_PRECISION = 0.5  # in x and in y; it matters only beside the prior
+_WEIGHT_POWERS = {"squared": 2, "linear": 1, None: 0}  # of ρ / σ in a point's weight; with 0, every weight is 1
 _LEAST_WEIGHT = 1e-3  # so that the update stays determined where no point matches
 _WEIGHED_LEVELS = slice(-3, None)  # that `landmark_weights` averages
 _FOLLOWED_LEVELS = slice(-1, None)  # that a track searches
@@ -59,25 +60,49 @@ def match_level(search: Search, shapes: Subspace, level: PatchLevel, pyramid: Py
     odds = likelihoods(responses, search["sharpness"] / level["spreads"] ** 2)
     mixtures = cluster_responses(responses) if search["clustering"] else None
     prior = max(len(points) / search["points_per_prior"], 1.0) if search["shape_prior"] else 0.0
+    power, shifts = _WEIGHT_POWERS[search["weighting"]], mixtures is None or search["metric"] != "riemann"
+    model = shapes["mean"], shapes["modes"], shapes["variances"], prior
     for bandwidth in search["bandwidths"]:
         places = points - corners
         if mixtures is not None:
             places = nearest_clusters(mixtures, places, search["locations"])
-        if mixtures is not None and search["metric"] == "riemann":
-            precisions = _PUBLISHED_PRECISION
-        else:
-            places, precisions = shift_once(odds, places, bandwidth)
-        weights = _update_weights(read_responses(responses, places), level["spreads"], search["weighting"])
-        targets, precisions = places + corners, precisions * np.maximum(weights, _LEAST_WEIGHT)[:, None]
-        points = match_model(shapes["mean"], shapes["modes"], shapes["variances"], points, targets, precisions, prior)
+        maps = responses, odds, corners, level["spreads"]
+        targets, points = _move_shape(*maps, places, bandwidth if shifts else 0.0, power, *model, points)
     return Match(frame, corners, responses, targets, points, apply_pose(points, *frame.pose))
 
 
-def _update_weights(distances: Floats, spreads: Floats, weighting: str | None) -> Floats:
-    """Give each point's weight: exp(−ρ² / 2σ²), the poster's exp(−ρ / 2σ), or 1."""
-    if weighting is None:
-        return np.ones(len(distances))
-    return np.exp(-0.5 * (distances / spreads) ** (2 if weighting == "squared" else 1))
+@kernel
+def _move_shape(
+    responses: Singles3,
+    odds: Singles3,
+    corners: Ints2,
+    spreads: Floats1,
+    starts: Floats2,
+    bandwidth: float,
+    power: int,
+    mean: Floats1,
+    modes: Floats2,
+    variances: Floats1,
+    prior: float,
+    points: Floats2,
+) -> tuple[Floats, Floats]:
+    """Give each point's target, one mean shift from its start in its map, and the shape that matches the targets.
+
+    With a `bandwidth` of 0, the starts are the targets. The weight of a point is exp(−(ρ / σ)^power / 2).
+    """
+    if bandwidth:
+        targets, precisions = shift_once(odds, starts, bandwidth)
+    else:
+        targets, precisions = starts.copy(), np.empty((len(starts), 3))
+        for i in range(len(starts)):
+            precisions[i, 0], precisions[i, 1], precisions[i, 2] = _PUBLISHED_PRECISION, 0.0, _PUBLISHED_PRECISION
+    distances = read_responses(responses, targets)
+    for i in range(len(targets)):
+        weight = max(np.exp(-0.5 * (distances[i] / spreads[i]) ** power), _LEAST_WEIGHT) if power else 1.0
+        targets[i, 0], targets[i, 1] = targets[i, 0] + corners[i, 0], targets[i, 1] + corners[i, 1]
+        for entry in range(3):
+            precisions[i, entry] *= weight
+    return targets, match_model(mean, modes, variances, points, targets, precisions, prior)
 
 
 def match_levels(
