@@ -28,8 +28,8 @@ _Task: TypeAlias = Callable[[Any], Any]
 _Done: TypeAlias = tuple[list[Any], float]  # a batch's results, and the seconds that they took
 
 _THREAD_BATCH_SECONDS = 0.02  # handing a batch to a thread takes about 0.1 ms
-_PROCESS_BATCH_SECONDS = 0.5  # and through Dask about 20 ms, with all that its scheduler and workers do
-_COUNTED_BATCH_SECONDS = 2.0  # the same where the number of items is known, so that the last batches can be small
+_PROCESS_BATCH_SECONDS = 0.5  # handing one to a Dask worker takes about 20 ms
+_COUNTED_BATCH_SECONDS = 2.0  # for processes if the number of items is known, since the last batches can then shrink
 _MAX_BATCH = 512
 _LAST_BATCHES = 16  # the batches at the end are up to this many times smaller
 _BATCHES_A_WORKER = 4  # are in hand at a time, so that one slow batch leaves no worker idle

@@ -19,7 +19,11 @@ from ..views import view
 Singles4: TypeAlias = Annotated[Singles, reads(np.float32, 4)]
 OutSingles4: TypeAlias = Annotated[Singles, writes(np.float32, 4)]
 PackedNet: TypeAlias = Annotated[tuple[Singles, Ints], types.Tuple((reads(np.float32, 1), reads(np.int64, 2)))]
-"""A network as kernels take it: each layer's weights and biases in one array, and a row of numbers for each layer."""
+"""A network as kernels take it: each layer's weights and biases in one array, and a row for each layer.
+
+A row gives the layer's start in that array, its filters' side, its numbers of channels and filters, its stride, and
+whether the normalisation follows it.
+"""
 
 CHANNEL_BLOCK = 16
 """Every layer has a multiple of this many filters."""
@@ -45,9 +49,8 @@ def pack(network: ConvNet) -> PackedNet:
     for layer in layers:
         table.append((start, *layer["weights"].shape[1:], layer["stride"], layer is network["trunk"][-1]))
         start += layer["weights"].size + layer["biases"].size
-    return np.concatenate([part for layer in layers for part in (layer["weights"], layer["biases"])], None), np.array(
-        table
-    )
+    parts = [part for layer in layers for part in (layer["weights"], layer["biases"])]
+    return np.concatenate(parts, axis=None), np.array(table)
 
 
 def forward(network: ConvNet, frames: Singles, trace: list[Singles] | None = None) -> Singles:
