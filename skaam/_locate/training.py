@@ -34,6 +34,7 @@ START_NOISE = (0.015, 0.025, 0.03)
 
 _LEAST_SHARE = 0.6  # of a training's fewest samples, which even a low effort takes
 _NETWORK_PARTS = 2  # and so many threads can share a network's training
+_POINTS_AT_ONCE = 6  # their samples fit in the processor's cache
 _MIRROR = np.diag([-1.0, 1.0])
 
 
@@ -65,6 +66,11 @@ class TrainingSet:
         """Call `function` with a view's pyramid and its rows, for each run of equal `views`."""
         ends = np.flatnonzero(np.diff(views, prepend=-1, append=-1)).tolist()
         self.map(lambda rows: function(self.pyramids[views[rows[0]]], slice(*rows)), list(pairwise(ends)), label)
+
+    def map_points(self, function: Callable[[slice], _Result], label: str) -> list[_Result]:
+        """Call `function` with each run of a few points."""
+        firsts = range(0, len(self.reference), _POINTS_AT_ONCE)
+        return self.map(function, [slice(first, first + _POINTS_AT_ONCE) for first in firsts], label)
 
     def fit_network(self, descriptors: Int8, moves: Floats, plan: Plan, **options: Any) -> tuple[Network, Singles]:
         """Run `network_training.fit_network` on threads."""

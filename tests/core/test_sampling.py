@@ -66,6 +66,16 @@ def test_a_profiles_cost_is_its_mahalanobis_distance_under_a_shrunk_covariance()
     assert_allclose(profile_costs(derivatives[0], forms)[:, 0], expected, rtol=0.01)
 
 
+def test_a_points_profiles_are_learned_from_the_faces_that_have_it():
+    rng = np.random.default_rng(0)
+    derivatives, known = rng.normal(1, 5, (200, 10, 6)).astype(np.float32), rng.random((200, 3)) < 0.7
+    forms = fit_profiles(derivatives, 4, known, against_others=True)
+    for point, rows in enumerate(known.T):
+        lines = slice(2 * point, 2 * point + 2)
+        alone = fit_profiles(derivatives[rows, :, lines], 4, np.ones((rows.sum(), 1), bool), against_others=True)
+        assert_allclose(forms[..., lines], alone, atol=1e-3)
+
+
 def test_the_posterior_of_a_gaussian_likelihood_and_prior_is_gaussian():
     costs = ((np.arange(-15, 16.0)[:, None] - 3) ** 2 / 2).astype(np.float32)
     assert_allclose(posterior_offsets(costs, 2.0, np.array([4.0])), [[1.5], [2.0]], atol=0.02)

@@ -73,25 +73,33 @@ def fit_profiles(derivatives: Singles, length: int, known: np.ndarray, against_o
     """
     middle = (derivatives.shape[1] - length) // 2
     offsets = [middle, *(o for o in range(2 * middle + 1) if against_others and abs(o - middle) >= min(middle, 2))]
-    forms = []
-    for line in range(derivatives.shape[2]):
-        faces = np.ascontiguousarray(derivatives[known[:, line // 2], :, line].T)
-        own, *others = (profiles_at(faces, offset, length) for offset in offsets)
-        form = _mahalanobis_form(own, own.shape[1])
-        if against_others:
-            form -= _mahalanobis_form(np.hstack(others), own.shape[1])
-        forms.append(np.tril(form) + np.tril(form, -1))
-    return np.stack(forms, axis=-1, dtype=np.float32)
+    by_line = np.ascontiguousarray(derivatives.transpose(1, 2, 0)).reshape(derivatives.shape[1], -1)
+    counted = known.T.repeat(2, axis=0)[:, None].astype(np.float32)
+
+    def moments(offset: int) -> Floats:
+        profiles = np.empty((len(counted), length + 1, len(known)), np.float32)
+        profiles[:, :-1] = profiles_at(by_line, offset, length).reshape(length, len(counted), -1).swapaxes(0, 1)
+        profiles[:, -1] = 1
+        profiles *= counted
+        return (profiles @ profiles.mT).astype(np.float64)
+
+    own, *others = map(moments, offsets)
+    forms = _mahalanobis_forms(own, own[:, -1:, -1:])
+    if against_others:
+        forms -= _mahalanobis_forms(np.sum(others, axis=0), own[:, -1:, -1:])
+    return np.ascontiguousarray((np.tril(forms) + np.tril(forms, -1)).transpose(1, 2, 0), np.float32)
 
 
-def _mahalanobis_form(columns: Singles, n_faces: int) -> Floats:
-    length, mean = len(columns), columns.mean(axis=1)
-    centred = columns - mean[:, None]
-    covariance = (centred @ centred.T).astype(np.float64) / columns.shape[1]
+def _mahalanobis_forms(moments: Floats, n_faces: Floats) -> Floats:
+    """Give each line's form, from its sum of [g, 1]ᵀ [g, 1]."""
+    length, averages = moments.shape[1] - 1, moments / moments[:, -1:, -1:]
+    means, identity = averages[:, :-1, -1:], np.eye(length)
+    covariances = averages[:, :-1, :-1] - means * means.mT
     share = _SHRINKAGE + (1 - _SHRINKAGE) * length / (n_faces + length)
-    covariance = (1 - share) * covariance + (share * np.trace(covariance) / length + 1e-6) * np.eye(length)
-    centring = np.column_stack([np.eye(length), -mean])
-    return centring.T @ np.linalg.solve(covariance, centring)
+    variances = np.linalg.trace(covariances)[:, None, None] / length
+    covariances = (1 - share) * covariances + (share * variances + 1e-6) * identity
+    centring = np.concatenate([np.broadcast_to(identity, covariances.shape), -means], axis=2)
+    return centring.mT @ np.linalg.solve(covariances, centring)
 
 
 @brief_kernel

@@ -182,7 +182,13 @@ class ASMFitter(Fitter):
             return sample_derivatives(pyramid, shapes[row], self._steps(shapes[row], size), half)
 
         derivatives = np.array(training.map(sample, range(len(views)), "Learning profiles"))
-        return fit_profiles(derivatives, 2 * self.profile_length, training.known[views], self.update == "posterior")
+        known, is_posterior = training.known[views], self.update == "posterior"
+
+        def fit(points: slice) -> Singles:
+            lines = derivatives[:, :, 2 * points.start : 2 * points.stop]
+            return fit_profiles(lines, 2 * self.profile_length, known[:, points], is_posterior)
+
+        return np.concatenate(training.map_points(fit, "Learning profiles"), axis=-1)
 
     def _steps(self, points: Floats, size: float) -> Floats:
         return line_steps(self.mean_shape_, points, self.profiles_["neighbours"], size)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
@@ -188,15 +189,21 @@ class Learned(Metric):
             return (self.describe(frame, places) - pivots[:, None]) * known[row, :, None, None]
 
         # Only sums are kept, so memory does not grow with the number of views.
-        true: Any = 0
-        displaced: Any = 0
-        sums: Any = 0
+        n_points, length = pivots.shape
+        true, displaced = np.zeros((2, n_points, length, length), np.float32)
+        sums = np.zeros((n_points, len(offsets), length), np.float32)
+
+        def add(batch: list[Singles], members: Singles, points: slice) -> None:
+            samples = np.stack([view[points] for view in batch], axis=2)  # (points, offsets, views, d)
+            on, off = samples[:, 0], samples[:, 1:].reshape(len(samples), -1, length)
+            true[points] += on.mT @ on
+            displaced[points] += off.mT @ off
+            sums[points] += members @ samples.reshape(len(samples), -1, length)
+
         for rows in _batches(len(known)):
-            samples = np.stack(training.map(sample, rows, "Learning covariances"), axis=2)  # (k, offsets, views, d)
-            on, off = samples[:, 0], samples[:, 1:].reshape(len(samples), -1, samples.shape[-1])
-            true, displaced = true + on.mT @ on, displaced + off.mT @ off
-            members = np.arange(len(offsets))[:, None] == chosen[rows].T.ravel()
-            sums = sums + members.astype(np.float32) @ samples.reshape(len(samples), -1, samples.shape[-1])
+            members = (np.arange(len(offsets))[:, None] == chosen[rows].T.ravel()).astype(np.float32)
+            batch = training.map(sample, rows, "Learning covariances")
+            training.map_points(partial(add, batch, members), "Learning covariances")
 
         def model(point: int) -> tuple[Floats, Floats, float]:
             counts = np.bincount(chosen[known[:, point]].ravel(), minlength=len(offsets))
