@@ -84,13 +84,14 @@ def _frames(path: PathLike, n_threads: int) -> Iterator[Frame]:
     av = _import_av(path)
     try:
         # FFmpeg would take a name as a URL if it could, so it gets an open file.
-        with Path(path).open("rb") as file, av.open(file, "r", metadata_errors="replace") as container:
+        with Path(path).open("rb") as file, av.open(file, "r") as container:
             if not container.streams.video:
                 return
             stream = container.streams.video[0]
-            if stream.codec_context is None:
+            decoder = stream.codec_context
+            if decoder is None:
                 raise ValueError("PyAV has no decoder for it")
-            stream.thread_count, stream.thread_type = n_threads, "AUTO"
+            decoder.thread_count, decoder.thread_type = n_threads, "AUTO"
             rotation, matrix, aspect = None, np.eye(2), _pixel_aspect(stream)
             for time, frame in _timed(_decoded(av, container, stream), container, stream):
                 # Reading the side data ties a frame into a cycle that only the garbage collector frees.
@@ -107,13 +108,15 @@ def _frames(path: PathLike, n_threads: int) -> Iterator[Frame]:
 
 def _decoded(av: Any, container: Any, stream: Any) -> Iterator[Any]:
     """Decode past damage, and raise at the end."""
-    n_packets, end, longest, fault = 0, 0.0, 0.0, None
+    n_packets, lead, end, longest, fault = 0, 0.0, 0.0, 0.0, None
     for packet in container.demux():  # of all streams, since the sound may outlast the pictures
         stamp = packet.dts if packet.pts is None else packet.pts
         if stamp is not None:
             start, duration = float(stamp * packet.time_base), float((packet.duration or 0) * packet.time_base)
             if packet.stream is stream:
                 longest = max(longest, duration, start - end if n_packets else 0)
+            elif packet.stream.type == "audio":  # an encoder's warm-up lies before zero, and may count in the header
+                lead = max(lead, -start)
             end = max(end, start + duration)
         if packet.stream is not stream:
             continue
@@ -126,7 +129,7 @@ def _decoded(av: Any, container: Any, stream: Any) -> Iterator[Any]:
         except av.FFmpegError as error:
             fault = fault or f"some frames are damaged: {error.strerror or error}"
     promised = _promised_seconds(container, stream, n_packets)
-    if promised > end + 2 * longest:
+    if promised > lead + end + 2 * longest:
         fault = f"the file is cut short: it holds {end:.2f} of its {promised:.2f} seconds"
     if container.format.name == "mpegts" and all(container.size % size for size in _TRANSPORT_PACKET_BYTES):
         fault = "the file is cut short"
@@ -201,7 +204,8 @@ def video_writer(path: PathLike) -> Iterator[Callable[[Pixels, float], None]]:
     av = _import_av(path)
     with whole_file(path, "wb") as file, av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("h264", options={"preset": "veryfast", "crf": "20", "bf": "0"})
-        stream.time_base = stream.codec_context.time_base = _TICK
+        encoder = stream.codec_context
+        stream.time_base = encoder.time_base = _TICK
         last, step = -1, round(1 / (25 * _TICK))
 
         def encode(frame: Any) -> None:
@@ -217,7 +221,7 @@ def video_writer(path: PathLike) -> Iterator[Callable[[Pixels, float], None]]:
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), format="rgb24")
             frame.pts, frame.time_base = max(round(seconds / _TICK), last + 1), _TICK
             if last < 0:
-                stream.height, stream.width, stream.pix_fmt = *rgb.shape[:2], "yuv420p"
+                encoder.height, encoder.width, encoder.pix_fmt = *rgb.shape[:2], "yuv420p"
             else:
                 step = frame.pts - last
             last = frame.pts

@@ -8,7 +8,6 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import pytest
 from skimage.transform import SimilarityTransform
 
 import skaam
@@ -36,11 +35,8 @@ def write_video(path, frames, rotation=0, hflip=False):
     import av
 
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("png", rate=25)
-        stream.height, stream.width, stream.pix_fmt = *frames[0].shape[:2], "rgb24"
+        stream = container.add_stream("png", rate=25, width=frames[0].shape[1], height=len(frames[0]), pix_fmt="rgb24")
         if rotation or hflip:
-            if not hasattr(stream, "set_display_rotation"):
-                pytest.skip("this PyAV can read a rotation, but not write one")
             stream.set_display_rotation(rotation, hflip=hflip)
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))

@@ -63,8 +63,9 @@ def test_a_mirrored_video_comes_as_a_player_shows_it(tmp_path, turns):
     assert_array_equal(list(read_frames(path)), np.rot90(FRAMES, turns, axes=(1, 2))[:, :, ::-1])
 
 
-def film(path, codec, n_frames=40, sound=0, **options):
+def film(path, codec, n_frames=40, sound=0):
     rng = np.random.default_rng(0)
+    options = {"movflags": "faststart"} if path.suffix in (".mp4", ".3gp") else {}  # so that half a file has a header
     with av.open(str(path), "w", options=options) as container:
         container.metadata["title"] = "caf__"
         stream = container.add_stream(codec, rate=25, width=128, height=96)
@@ -94,7 +95,7 @@ def film(path, codec, n_frames=40, sound=0, **options):
     ],
 )
 def test_a_whole_file_has_even_times_and_half_a_file_is_reported_after_its_frames(tmp_path, suffix, codec):
-    path = film(tmp_path / f"clip{suffix}", codec, movflags="faststart")
+    path = film(tmp_path / f"clip{suffix}", codec)
     assert is_video(path)
     assert_allclose([frame.time for frame in read_video(path)], np.arange(40) / 25, atol=1e-3)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 + 1])
