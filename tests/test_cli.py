@@ -189,7 +189,7 @@ def test_memory_does_not_grow_with_the_files(monkeypatch):
     monkeypatch.setattr(inputs, "_SORTED_AT_ONCE", 100)
     reader, peaks = Reader(load_pretrained("smile")), []
     monkeypatch.setattr(reader, "read_photo", lambda name, _: [Row(name, points=np.zeros((76, 2)))])
-    for count in (300, 3000):
+    for count in (10, 300, 3000):  # the first run pays for the imports
         Path(str(count)).mkdir()
         for number in range(count):
             Path(str(count), f"{number}.png").touch()
@@ -197,7 +197,7 @@ def test_memory_does_not_grow_with_the_files(monkeypatch):
         assert sum(1 for _ in prediction.predict(reader, inputs.list_inputs([str(count)]), Workers())) == count
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] < 1.5 * peaks[0]
+    assert peaks[2] - peaks[1] < 50 * 2700  # less than it takes to keep each file's name
 
 
 def test_models_of_other_kinds_are_used_or_refused_clearly(photos, skaam):
