@@ -105,15 +105,16 @@ class AppearancePCA(TextureStep):
         list of FittedFace
             Each face's points, and a square uint8 picture of it, typically lit.
         """
-        c = self._checked_rows(X)
+        blocks = self._checked_blocks(X)
         mesh = self.texture_model_["mesh"]
         size = np.ptp(mesh["vertices"], axis=0).max()
         side = round(_PICTURE * (size + 1))
         middle = (self.mean_shape_.min(axis=0) + self.mean_shape_.max(axis=0)) / 2
         faces = []
-        for shape, texture in zip(*decode(self.appearance_model_, c), strict=True):
-            points = (shape.reshape(-1, 2) - middle) * size + (side - 1) / 2
-            faces.append(FittedFace(draw_texture(self._lit(texture), mesh, points, side, side), points, 1.0))
+        for c in blocks:
+            for shape, texture in zip(*decode(self.appearance_model_, c), strict=True):
+                points = (shape.reshape(-1, 2) - middle) * size + (side - 1) / 2
+                faces.append(FittedFace(draw_texture(self._lit(texture), mesh, points, side, side), points, 1.0))
         return faces
 
     def _row(self, job: tuple[int, FittedFace, Floats]) -> Floats:

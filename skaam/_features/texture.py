@@ -88,13 +88,13 @@ class TextureStep(ImageStep):
         jobs = list(zip(range(len(faces)), faces, shapes, strict=True))
         return map_faces(function, jobs, n_jobs=self.n_jobs, label="Warping")
 
-    def _checked_rows(self, X: ArrayLike) -> Floats:
-        """Check the input of `inverse_transform`."""
+    def _checked_blocks(self, X: ArrayLike) -> list[Floats]:
+        """Check the input of `inverse_transform`, and split its rows into those that are drawn together."""
         check_is_fitted(self)
         rows = check_array(X, dtype=np.float64)
         if rows.shape[1] != self._n_features_out:
             raise ValueError(f"Expected rows of {self._n_features_out} numbers, but got {rows.shape[1]}.")
-        return rows
+        return np.array_split(rows, -(-len(rows) // _DRAWN_AT_ONCE))
 
     def _lit(self, textures: Floats) -> Floats:
         return textures * self.texture_model_["gain"] + self.texture_model_["offset"]
@@ -176,6 +176,5 @@ class TextureNormalizer(TextureStep):
         array of shape (n, height, width)
             The pictures, as uint8.
         """
-        rows, mesh = self._checked_rows(X), self.texture_model_["mesh"]
-        blocks = np.array_split(rows, -(-len(rows) // _DRAWN_AT_ONCE))
+        blocks, mesh = self._checked_blocks(X), self.texture_model_["mesh"]
         return np.concatenate([to_picture(self._lit(block), mesh) for block in blocks])
