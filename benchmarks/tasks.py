@@ -170,7 +170,7 @@ def object_tasks(data, folder):
 
     def saved(faces):
         path = Path(tempfile.mkdtemp(dir=folder), "model.joblib")
-        joblib.dump(skaam.CascadeFitter().fit(faces[:30]), path)
+        joblib.dump(skaam.CascadeFitter(on_failure="nan").fit(faces[:30]), path)
         return path
 
     out = "-o", folder / "out.tps", "--force"
