@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
+from sklearn.utils import gen_batches
 
 from .._cache import remembered_grey
 from .._core.geometry.errors import mean_distances, object_sizes
@@ -69,8 +70,7 @@ class TrainingSet:
 
     def map_points(self, function: Callable[[slice], _Result], label: str) -> list[_Result]:
         """Call `function` with each run of a few points."""
-        firsts = range(0, len(self.reference), _POINTS_AT_ONCE)
-        return self.map(function, [slice(first, first + _POINTS_AT_ONCE) for first in firsts], label)
+        return self.map(function, list(gen_batches(len(self.reference), _POINTS_AT_ONCE)), label)
 
     def fit_network(self, descriptors: Int8, moves: Floats, plan: Plan, **options: Any) -> tuple[Network, Singles]:
         """Run `network_training.fit_network` on threads."""
